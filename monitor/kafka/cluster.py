@@ -65,6 +65,10 @@ class Cluster:
         """The position of a reader that has read all that is committed."""
         return self._offsets(partitions, OffsetSpec.LATEST)
 
+    def written_ends(self, partitions: Collection[Partition]) -> dict[Partition, int]:
+        """Where the next record would go. Past `ends` while a transaction is open."""
+        return self._offsets(partitions, OffsetSpec.LATEST, "read_uncommitted")
+
     def latest(self, topic: str) -> dict[bytes, bytes]:
         """Each key's newest value, less deleted keys. A missing topic has none."""
         found = self.describe([topic])
@@ -113,11 +117,13 @@ class Cluster:
         self._disconnect()
         self._asker.shutdown()
 
-    def _offsets(self, partitions: Collection[Partition], which: Any, *, patient: bool = False) -> dict[Partition, int]:
+    def _offsets(
+        self, partitions: Collection[Partition], which: Any, isolation: str = "read_committed", *, patient: bool = False
+    ) -> dict[Partition, int]:
         query = {TopicPartition(*partition): which for partition in partitions}
         answer = self._ask(
             "list offsets",
-            lambda admin: admin.list_partition_offsets(query, "read_committed"),
+            lambda admin: admin.list_partition_offsets(query, isolation),
             patient=patient,
         )
         return {Partition(*partition): found.offset for partition, found in answer.items()}
