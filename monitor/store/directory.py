@@ -1,12 +1,15 @@
 """The files of a state directory, and the order of writes that makes a checkpoint atomic."""
 
+import errno
 import fcntl
+import logging
 import os
 import time
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple, Self
 
 import msgspec
 import numpy as np
@@ -14,6 +17,8 @@ import numpy as np
 from monitor.arrays import Array
 from monitor.errors import MonitorError
 from monitor.store.format import FORMAT, Envelope, Extent, Manifest
+
+log = logging.getLogger(__name__)
 
 _KEPT = 3
 
@@ -29,6 +34,22 @@ class Append:
     records: Array
 
 
+class Stamp(NamedTuple):
+    """It changes when a file is written to or replaced, and not when a backup links to it."""
+
+    inode: int
+    size: int
+    modified: int
+
+    @classmethod
+    def of(cls, path: Path) -> Self | None:
+        try:
+            status = path.stat()
+        except FileNotFoundError:
+            return None
+        return cls(status.st_ino, status.st_size, status.st_mtime_ns)
+
+
 class Directory:
     """Holds the directory's lock until it is closed.
 
@@ -38,17 +59,22 @@ class Directory:
 
     def __init__(self, path: Path) -> None:
         self.path, self._data = path, path / "data"
+        self._stamps: dict[Path, Stamp | None] = {}  # of each file, when it was last read or written
         try:
-            path.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._data.mkdir(mode=0o700, exist_ok=True)
-            self._lock = (path / "lock").open("a")
+            self._claim()
         except OSError as error:
             raise MonitorError(f"state_dir: cannot use {path}: {error.strerror}") from None
+
+    def _claim(self) -> None:
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._lock = (self.path / "lock").open("a")
         try:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except OSError:
             self._lock.close()
-            raise MonitorError(f"state_dir: {path} is locked, in use by another daemon; give each its own") from None
+            raise OSError(errno.EBUSY, "it is locked, in use by another daemon; give each its own") from None
+        self._stamps[self.path / "lock"] = Stamp.of(self.path / "lock")
+        self._data.mkdir(mode=0o700, exist_ok=True)
 
     def close(self) -> None:
         self._lock.close()
@@ -74,30 +100,61 @@ class Directory:
     def read_records(self, extent: Extent) -> Array:
         path = self._data / extent.file
         try:
+            stamp = Stamp.of(path)
             records = np.fromfile(path, np.dtype(extent.columns), extent.count)
         except OSError as error:
             raise DamageError(f"{path}: {error.strerror}") from None
         if len(records) < extent.count or zlib.crc32(records.view(np.uint8).data) != extent.crc32:
             raise DamageError(f"{path}: cut short, or wrong checksum")
+        self._stamps[path] = stamp
         return records
 
-    def write(self, appends: Sequence[Append], manifest: bytes) -> None:
-        """Add a checkpoint, and drop what only old ones need. After an OSError the same call may be made again."""
+    def check(self, extents: Iterable[Extent]) -> None:
+        """Take the directory back if it was removed. Raises `DamageError` unless these records are still on disk."""
+        if self._lock.closed or self._changed(self.path / "lock"):
+            if not self._lock.closed:
+                log.warning("The lock in %s was deleted or replaced; taking it again", self.path)
+            self._lock.close()
+            self._claim()
+        self._data.mkdir(mode=0o700, exist_ok=True)
+        for path in [path for path in self._stamps if path.suffix == ".json" and self._changed(path)]:
+            log.warning("%s was deleted or changed; writing a new checkpoint", path)
+            del self._stamps[path]
+        for extent in extents:
+            if self._changed(self._data / extent.file):
+                self.read_records(extent)
+
+    def _changed(self, path: Path) -> bool:
+        stamp = Stamp.of(path)
+        return stamp is None or stamp != self._stamps.get(path)
+
+    def append(self, appends: Sequence[Append]) -> None:
+        """After an OSError the same call may be made again."""
         for append in appends:
-            _write(self._data / append.file, append.offset, append.records.view(np.uint8).data)
+            path = self._data / append.file
+            _write(path, append.offset, append.records.view(np.uint8).data)
+            self._stamps[path] = Stamp.of(path)
         if appends:
             _sync(self._data)
+
+    def commit(self, manifest: bytes) -> None:
+        """Add a checkpoint, and drop what only old ones need. After an OSError the same call may be made again."""
         newest = max((int(path.stem.removeprefix("checkpoint-")) for path in self.checkpoints()), default=0)
-        draft = self.path / "checkpoint.tmp"
+        draft, final = self.path / "checkpoint.tmp", self.path / f"checkpoint-{newest + 1:012}.json"
         _write(draft, 0, msgspec.json.encode(Envelope(FORMAT, zlib.crc32(manifest), msgspec.Raw(manifest))))
-        draft.replace(self.path / f"checkpoint-{newest + 1:012}.json")
+        draft.replace(final)
+        self._stamps[final] = Stamp.of(final)
         _sync(self.path)
 
         self.set_aside([])
         for path in self.checkpoints()[_KEPT:]:
-            path.unlink()
+            self._remove(path)
         for path in self._unneeded(self.checkpoints()):
-            path.unlink()
+            self._remove(path)
+
+    def _remove(self, path: Path) -> None:
+        path.unlink(missing_ok=True)
+        self._stamps.pop(path, None)
 
     def set_aside(self, damaged: list[Path]) -> Path | None:
         """Move out of harm's way these checkpoints, any other that is unreadable, and the data only they may need."""
@@ -126,6 +183,7 @@ class Archive(Directory):
 
     def __init__(self, path: Path) -> None:
         self.path, self._data = path, path / "data"
+        self._stamps = {}
 
     def set_aside(self, damaged: list[Path]) -> None:
         return None
@@ -133,6 +191,8 @@ class Archive(Directory):
 
 def _write(path: Path, offset: int, content: bytes | memoryview) -> None:
     with path.open("ab") as file:
+        if file.tell() < offset:
+            raise DamageError(f"{path}: deleted or cut short")
         file.truncate(offset)  # drops only what a failed attempt left
         file.write(content)
         file.flush()

@@ -32,8 +32,8 @@ class SavedTable(Struct, frozen=True):
     patches: list[Extent] = []  # a row's number and its new values, in order
 
     @property
-    def files(self) -> set[str]:
-        return {extent.file for extent in (*self.rows, *self.patches)}
+    def files(self) -> dict[str, Extent]:
+        return {extent.file: extent for extent in (*self.rows, *self.patches)}
 
 
 class SavedModel(Struct, frozen=True):

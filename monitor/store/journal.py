@@ -32,18 +32,24 @@ class Journal:
         table.patched = []
 
     @property
-    def unsaved(self) -> int:
-        return self._table.head - self.saved.head + sum(map(len, self._table.patched or ()))
+    def unsaved_new(self) -> int:
+        return self._table.head - max(self.saved.head, self._table.tail)
 
-    def save(self) -> list[Append]:
-        """Bring `saved` up to date. The appends must be on disk before it is."""
+    @property
+    def unsaved(self) -> int:
+        return self.unsaved_new + sum(map(len, self._table.patched or ()))
+
+    def save(self, most_new: int | None = None) -> list[Append]:
+        """Bring `saved` up to date, or nearer by so many new rows. The appends must be on disk before it is."""
         table, appends = self._table, list[Append]()
         rows, patches = (
             [self._current(extent) for extent in extents if extent.upto > table.tail]
             for extents in (self.saved.rows, self.saved.patches)
         )
-        for first in range(max(self.saved.head, table.tail), table.head, _LARGEST_FILE):
-            upto = min(first + _LARGEST_FILE, table.head)
+        start = table.head - self.unsaved_new
+        end = table.head if most_new is None else min(start + most_new, table.head)
+        for first in range(start, end, _LARGEST_FILE):
+            upto = min(first + _LARGEST_FILE, end)
             appends.append(
                 self._extend(rows, self._records(np.arange(first, upto), table.columns.keys() - _DERIVED), upto)
             )
@@ -54,7 +60,7 @@ class Journal:
                 self._extend(patches, self._records(patched, table.patched_columns, number=patched), table.head)
             )
         table.patched = []
-        self.saved = SavedTable(table.tail, table.head, rows, patches)
+        self.saved = SavedTable(table.tail, end, rows, patches)
         return appends
 
     def _current(self, extent: Extent) -> Extent:

@@ -14,7 +14,7 @@ from monitor.engine.watch import Watch
 from monitor.errors import MonitorError
 from monitor.kafka.bookmarks import Bookmarks
 from monitor.store.directory import Append, DamageError, Directory
-from monitor.store.format import Manifest, SavedModel, SavedTable
+from monitor.store.format import Extent, Manifest, SavedModel, SavedTable
 from monitor.store.journal import Journal, restore_table
 from monitor.window.ledger import Ledger
 from monitor.window.table import Table
@@ -27,7 +27,8 @@ class Checkpoint:
     """Shares nothing with the engine, so another thread may write it. Write each before taking the next."""
 
     appends: list[Append]
-    manifest: bytes
+    builds_on: list[Extent]  # what earlier ones wrote, and this one needs
+    manifest: bytes | None = None  # None for a part, which only writes rows ahead of a checkpoint
 
 
 class Store:
@@ -38,6 +39,14 @@ class Store:
     @property
     def unsaved_rows(self) -> int:
         return sum(journal.unsaved for journal in self._journals.values())
+
+    @property
+    def unsaved_new_rows(self) -> int:
+        return sum(journal.unsaved_new for journal in self._journals.values())
+
+    def start_over(self) -> None:
+        """Rely on nothing that is on disk: every row is unsaved again, and goes to a new file."""
+        self._journals = {table: Journal(table, SavedTable()) for table in self._journals}
 
     def open(self, config: Config, *, accept_loss: bool = False) -> tuple[Engine, Bookmarks]:
         """From the newest checkpoint that is whole. Empty only if the directory has never held state."""
@@ -69,7 +78,7 @@ class Store:
             for watch in engine.watches.values()
             for table in watch.ledger.tables.values()
         }
-        appends = [append for journal in self._journals.values() for append in journal.save()]
+        rows = self.take_part()
         manifest = Manifest(
             now=engine.now,
             bookmarks=bookmarks,
@@ -80,10 +89,23 @@ class Store:
             gaps=engine.gaps,
             announced_alerts=list(engine.announcements.told.values()),
         )
-        return Checkpoint(appends, msgspec.json.encode(manifest))
+        return Checkpoint(rows.appends, rows.builds_on, msgspec.json.encode(manifest))
+
+    def take_part(self, most_new_rows: int | None = None) -> Checkpoint:
+        """Unsaved rows, up to so many of each table."""
+        appends, builds_on = list[Append](), list[Extent]()
+        for journal in self._journals.values():
+            before = journal.saved.files
+            appends += journal.save(most_new_rows)
+            builds_on += [before[file] for file in before.keys() & journal.saved.files]
+        return Checkpoint(appends, builds_on)
 
     def write(self, checkpoint: Checkpoint) -> None:
-        self.directory.write(checkpoint.appends, checkpoint.manifest)
+        """After an OSError, write it again. After a `DamageError`, `start_over` and take another."""
+        self.directory.check(checkpoint.builds_on)
+        self.directory.append(checkpoint.appends)
+        if checkpoint.manifest is not None:
+            self.directory.commit(checkpoint.manifest)
 
     def _saved(self, watch: Watch) -> SavedModel:
         ledger = watch.ledger

@@ -186,3 +186,19 @@ def test_health_fails_when_the_loop_is_stuck_or_lag_is_not_read():
     assert "7 records are unread" in vitals.Vitals(True, lags={Partition("t", 0): 7}, progressed_at=long_ago).problem()
     restoring = vitals.Vitals(turned_at=long_ago)
     assert (restoring.ready(), restoring.problem()) == (False, None)
+
+
+def test_state_deleted_under_a_running_daemon_is_there_for_the_next_start(daemons, topics):
+    topic = topics.create()
+    topics.produce(topic, PREDICTIONS)
+    daemon = daemons(topic, checkpoint_every="100ms").start()
+    daemon.report_after(1000)
+    eventually(lambda: list(daemon.state_dir.glob("data/*.bin")))
+    daemon.state_dir.rename(daemon.state_dir.with_name("moved"))
+    eventually(lambda: "whole again" in daemon.log)
+    for path in daemon.state_dir.glob("data/*.bin"):
+        path.unlink()
+    assert daemon.stop() == 0
+    topics.truncate(topic, before=1000)
+    topics.produce(topic, LABELS)
+    assert_exact(daemon.start().report_after(2000), PREDICTIONS + LABELS)
