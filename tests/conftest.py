@@ -30,6 +30,21 @@ def topics(broker):
         yield topics
 
 
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="Leave out the tests that need a server or a browser.")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("quick"):
+        config.hook.pytest_deselected(items=[item for item in items if not _is_quick(item)])
+        items[:] = filter(_is_quick, items)
+
+
+def _is_quick(item):
+    """Tests get every server and program through `require`, but for some of the deployment's."""
+    return "require" not in item.fixturenames and item.path.parent.name != "deploy"
+
+
 def pytest_terminal_summary(terminalreporter):
     files_by_reason = defaultdict(Counter)
     for report in terminalreporter.stats.get("skipped", []):
