@@ -7,9 +7,9 @@ from itertools import takewhile
 from monitor.config.paths import FieldPath, Step
 from monitor.config.root import Limits
 from monitor.errors import MonitorError
-from monitor.intake.batch import Rejection
 from monitor.intake.found import Found, Pick
 from monitor.intake.mapping import Mapper
+from monitor.intake.rejections import Rejection
 
 _MOST_LISTED = 50
 

@@ -2,11 +2,9 @@
 
 import re
 from contextlib import suppress
-from dataclasses import replace
 from datetime import datetime
 
 from monitor.errors import UsageError
-from monitor.intake.batch import Rejection
 
 TIME_FIELDS = frozenset({"ts", "label_ts"})
 
@@ -27,7 +25,7 @@ _SPELLINGS = [
     )
 ]
 _PLAIN = re.compile(r"[\d.]{11,}|\d{4}-\d\d-\d\d[T ]\d\d:[\d:.]+(?:Z|[-+][\d:]+)?")  # needs no respelling
-_EITHER_ORDER = re.compile(r"\w+ is '\d\d?[-/.]\d\d?[-/.]\d\d[^;]*")
+_EITHER_ORDER = re.compile(r"(?:label_)?ts is '\d\d?[-/.]\d\d?[-/.]\d\d[^;]*")
 
 
 def respell(time: object, time_format: str | None) -> object:
@@ -62,13 +60,13 @@ def check_format(time_format: str) -> None:
     )
 
 
-def with_advice(rejection: Rejection, time_format: str | None) -> Rejection:
+def with_advice(detail: str, time_format: str | None) -> str:
     """Name the option that would read a date like 03-04-2026."""
-    if rejection.reason != "bad_timestamp" or not (shown := _EITHER_ORDER.match(rejection.detail)):
-        return rejection
+    if not (shown := _EITHER_ORDER.match(detail)):
+        return detail
     advice = (
         f"it does not fit --time-format {time_format}"
         if time_format
         else "the order of day and month is ambiguous, so give --time-format, like '%d-%m-%Y %H:%M'"
     )
-    return replace(rejection, detail=f"{shown[0]}; {advice}")
+    return f"{shown[0]}; {advice}"

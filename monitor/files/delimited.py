@@ -15,8 +15,8 @@ import pyarrow.csv
 from monitor.files.cells import raw_column
 from monitor.files.chunk import Chunk, Wanted, folded, spellings
 from monitor.files.source import Source, as_text
-from monitor.intake.batch import Rejection
 from monitor.intake.found import Found
+from monitor.intake.rejections import Rejection
 
 BLOCK = 1 << 22  # bytes
 

@@ -4,6 +4,8 @@ from collections.abc import Callable, Collection, Generator, Iterator, Mapping, 
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
+import numpy as np
+
 from monitor.errors import MonitorError, UsageError
 from monitor.files.chunk import Chunk, MissingColumnError, Wanted
 from monitor.files.dates import with_advice
@@ -11,8 +13,8 @@ from monitor.files.delimited import read_delimited
 from monitor.files.jsontext import read_json
 from monitor.files.parquet import read_parquet
 from monitor.files.source import Source
-from monitor.intake.batch import Rejection
 from monitor.intake.found import Found
+from monitor.intake.rejections import RejectedRows, Rejections
 from monitor.intake.rejects import RejectLog
 
 T = TypeVar("T")
@@ -24,7 +26,7 @@ class Judged(Generic[T]):
 
     accepted: T
     count: int  # of rows or events in that
-    rejections: Sequence[Rejection]
+    rejections: Rejections
 
 
 def chunks(source: Source, wanted: Wanted) -> Generator[Chunk, None, None]:
@@ -51,7 +53,7 @@ class FileReader:
             faults = _by_place(chunk, judged.rejections, wanted.time_format)
             self._rejects.add(faults, lambda place: f"{source.name}, {unit} {place}")
             seen, usable = seen + chunk.found.count, usable + judged.count
-            first_fault = first_fault or next(iter(faults), None)
+            first_fault = first_fault or next(iter(faults.first(1)), None)
             self._found.update(pick.field for pick in chunk.found.columns)
             self._progress((self._done + source.position) / self._size)
             yield judged.accepted
@@ -73,9 +75,14 @@ def check_fields(named: Collection[str], known: Collection[str]) -> None:
             raise UsageError(f"--field {field}: unknown field; use one of {', '.join(known)}")
 
 
-def _by_place(chunk: Chunk, rejections: Sequence[Rejection], time_format: str | None) -> list[Rejection]:
-    """All that was lost of a chunk, in the file's order, with each one's place as its index."""
-    placed = [
-        replace(with_advice(rejection, time_format), index=chunk.places[rejection.index]) for rejection in rejections
-    ]
-    return sorted([*chunk.malformed, *placed], key=lambda rejection: rejection.index)
+def _by_place(chunk: Chunk, rejections: Rejections, time_format: str | None) -> Rejections:
+    """All that was lost of a chunk, with each one's place as its index."""
+    places = np.asarray(chunk.places if rejections else [])
+
+    def placed(group: RejectedRows) -> RejectedRows:
+        def describe(row: int) -> str:
+            return with_advice(group.describe(row), time_format)
+
+        return replace(group, indexes=places[group.indexes], describe=describe)
+
+    return Rejections.of(chunk.malformed) + Rejections(map(placed, rejections.groups))

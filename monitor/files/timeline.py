@@ -19,6 +19,7 @@ from monitor.files.until import later_than
 from monitor.intake.batch import Batch, E, Labels, Predictions
 from monitor.intake.events import EventReader
 from monitor.intake.found import Found
+from monitor.intake.rejections import Rejections
 from monitor.intake.rejects import RejectLog
 from monitor.intake.rows import RowReader
 from monitor.times import SECOND, wall_clock
@@ -121,7 +122,7 @@ def _events(reader: EventReader, until: int | None, found: Found) -> Judged[Batc
     batch, rejections = reading.batch, reading.rejections
     if rejections and until is not None:
         later = later_than(until, reader.mappers, found)
-        rejections = [rejection for rejection in rejections if not later[rejection.index]]
+        rejections = Rejections(group.where(~later[group.indexes]) for group in rejections.groups)
     excused = len(reading.rejections) - len(rejections)  # like later events, they keep a file from being unusable
     return Judged(batch, len(batch.predictions) + len(batch.labels) + excused, rejections)
 

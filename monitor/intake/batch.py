@@ -7,6 +7,8 @@ from typing import Any, Generic, Self, TypeVar
 import numpy as np
 
 from monitor.arrays import Floats, Ints, Keys, Mask
+from monitor.intake.rejections import Rejection as Rejection
+from monitor.intake.rejections import Rejections
 
 T = TypeVar("T")
 
@@ -69,13 +71,6 @@ class Labels(Events):
 
 
 @dataclass(frozen=True)
-class Rejection:
-    index: int  # of the message or row in what was read
-    reason: str  # one of a fixed few, fit for a metric's label
-    detail: str
-
-
-@dataclass(frozen=True)
 class Batch:
     """A row with both a score and a label is in both halves."""
 
@@ -99,7 +94,7 @@ class Reading:
     """What became of some messages or rows."""
 
     batch: Batch
-    rejections: list[Rejection]
+    rejections: Rejections
     newest: Ints  # for each message, its latest accepted timestamp, or -1
 
 

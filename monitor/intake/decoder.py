@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from monitor.intake.batch import Rejection
 from monitor.intake.envelope import Envelopes, envelope_columns, record_times
 from monitor.intake.found import EMPTY, Found, Pick
 from monitor.intake.framing import Unframer, is_framed
 from monitor.intake.kinds import all_are, no_longer_than
+from monitor.intake.rejections import Rejection
 from monitor.intake.shape import Habit, Shape
 
 _STRING_OR_NON_FINITE = re.compile(rb'"(?:[^"\\]|\\.)*+"?|(NaN|-?Infinity)', re.DOTALL)
@@ -33,15 +34,18 @@ class Decoder:
             self._shape = Shape(self._paths, self._habit)
         by_steps = self._shape.columns(objects)
         columns = {pick: by_steps[pick.path.steps] for pick in self._inside if pick.path.steps in by_steps}
+        unreadable = [lost[index] for index in sorted(lost)]
         if envelopes is None:
-            return Found(len(objects), columns, list(lost.values()))
+            return Found(len(objects), columns, unreadable)
         columns |= envelope_columns(self._outside, envelopes, len(objects), self._unframer)
-        return Found(len(objects), columns, list(lost.values()), partial(record_times, envelopes))
+        return Found(len(objects), columns, unreadable, partial(record_times, envelopes))
 
     def texts(self, messages: Sequence[bytes | None]) -> tuple[Sequence[Any], dict[int, Rejection]]:
         """Each message as JSON text, or None; and why, for those that had something else."""
         if self._unframer is None and all_are(messages, no_longer_than(self._largest, bytes) | None):
             return messages, {}
+        if self._unframer:
+            self._unframer.look_up(messages)
         outcomes = [self._text(index, message) for index, message in enumerate(messages)]
         lost = {outcome.index: outcome for outcome in outcomes if isinstance(outcome, Rejection)}
         return [None if index in lost else outcome for index, outcome in enumerate(outcomes)], lost
@@ -75,7 +79,11 @@ class Decoder:
             return Rejection(index, EMPTY, "the message has no value; if that is expected, set `tombstones`")
         if is_framed(text):
             return Rejection(index, "framed", "it is framed for Schema Registry; set `format: registry` on its input")
-        text = _STRING_OR_NON_FINITE.sub(lambda found: b'"%b"' % found[1] if found[1] else found[0], text)
+        if b"NaN" in text:
+            with suppress(ValueError, RecursionError):  # this quick way fails if any NaN is within a string
+                return self._shape.decode(text.replace(b"NaN", b'"NaN"'))
+        if b"NaN" in text or b"Infinity" in text:
+            text = _STRING_OR_NON_FINITE.sub(lambda found: b'"%b"' % found[1] if found[1] else found[0], text)
         try:
             members = self._whole.keys_of(self._whole.decode(text))
         except RecursionError:

@@ -40,7 +40,10 @@ def envelope_columns(
     roots, records = {pick.path.root for pick in picks}, range(count)
     parts: dict[str, list[Any]] = {}
     if "key" in roots:
-        parts["key"] = [_key(envelopes.key(index), unframer) for index in records]
+        keys = list(map(envelopes.key, records))
+        if unframer:
+            unframer.look_up(keys)
+        parts["key"] = [_key(key, unframer) for key in keys]
     if "header" in roots:
         parts["header"] = list(map(dict, map(envelopes.headers, records)))
     if "timestamp" in roots:

@@ -7,10 +7,11 @@ import numpy as np
 
 from monitor.config.inputs import Layout
 from monitor.config.root import Config
-from monitor.intake.batch import Batch, Reading, Rejection
+from monitor.intake.batch import Batch, Reading
 from monitor.intake.found import Found
 from monitor.intake.mapping import Mapper
-from monitor.intake.rows import RowReader
+from monitor.intake.rejections import RejectedRows, Rejections
+from monitor.intake.rows import NO_SCORE_OR_LABEL, RowReader
 
 
 class EventReader:
@@ -27,19 +28,24 @@ class EventReader:
     def read(self, found: Found, wall_clock: int) -> Reading:
         """Rejections and `newest` are by message. A fault that several layouts find is given once."""
         batches: list[Batch] = []
-        rejections: list[Rejection] = []
+        faults: list[tuple[object, RejectedRows]] = []
         newest = np.full(found.count, -1)
         for mapper, reader in zip(self.mappers, self._readers, strict=True):
             rows, lost = mapper.rows(found)
             reading = reader.read(rows, wall_clock)
             batches.append(reading.batch)
-            rejections += lost + rows.by_message(reading.rejections)
+            for group in (lost + rows.by_message(reading.rejections)).groups:
+                fault = group.reason, None if group.reason == NO_SCORE_OR_LABEL else mapper.sources.get(group.field)
+                for earlier in [earlier for same, earlier in faults if same == fault]:
+                    group = group.without(earlier)
+                faults.append((fault, group))
             if rows.origin is None:
                 np.maximum(newest, reading.newest, out=newest)
             else:
                 np.maximum.at(newest, rows.origin, reading.newest)
 
         passed_over = newest < 0
-        passed_over[[rejection.index for rejection in rejections]] = False
+        for _, group in faults:
+            passed_over[group.indexes] = False
         batch = replace(Batch.joined(batches), filtered=int(np.count_nonzero(passed_over)))
-        return Reading(batch, list(dict.fromkeys(rejections)), newest)
+        return Reading(batch, Rejections(group for _, group in faults), newest)

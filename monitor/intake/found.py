@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from monitor.arrays import Ints
 from monitor.config.paths import FieldPath
-from monitor.intake.batch import Rejection
+from monitor.intake.rejections import Rejection
 from monitor.intake.values import Column
 
 EMPTY = "empty"
@@ -24,5 +24,5 @@ class Found:
 
     count: int
     columns: Mapping[Pick, Column]  # a pick that no message has may be left out
-    unreadable: Sequence[Rejection] = ()
+    unreadable: Sequence[Rejection] = ()  # in rising order of index
     record_times: Callable[[Ints], Ints] | None = None  # of the given messages

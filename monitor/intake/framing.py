@@ -1,9 +1,10 @@
 """Schema Registry's framing: a zero byte, a schema's id in four bytes, and then the content."""
 
+from collections.abc import Iterable
 from typing import Protocol
 
 from monitor.errors import MonitorError
-from monitor.intake.batch import Rejection
+from monitor.intake.rejections import Rejection
 
 FRAME = 5  # bytes
 
@@ -13,8 +14,11 @@ class RegistryUnavailableError(MonitorError):
 
 
 class Unframer(Protocol):
+    def look_up(self, messages: Iterable[bytes | None]) -> None:
+        """Get the schemas of these messages. Raises `RegistryUnavailableError`."""
+
     def text(self, index: int, message: bytes) -> bytes | Rejection:
-        """The message as JSON. One with no frame is left as it is. Raises `RegistryUnavailableError`."""
+        """A message that was looked up, as JSON. One with no frame is left as it is."""
 
 
 def is_framed(message: bytes) -> bool:
@@ -22,4 +26,4 @@ def is_framed(message: bytes) -> bool:
 
 
 def schema_id(message: bytes) -> int:
-    return int.from_bytes(message[1:FRAME])
+    return int.from_bytes(message[1:FRAME], signed=True)

@@ -10,9 +10,9 @@ from monitor.config.inputs import Constant, Layout, Scalar
 from monitor.config.paths import FieldPath
 from monitor.config.words import NOTHING, word
 from monitor.intake import values
-from monitor.intake.batch import Rejection
 from monitor.intake.found import EMPTY, Found, Pick
 from monitor.intake.raw import CLASS_NAMES, RawRows
+from monitor.intake.rejections import Rejections
 from monitor.intake.spread import Spreader
 from monitor.intake.values import Column
 
@@ -52,23 +52,23 @@ class Mapper:
         with_rows = [pick.field for pick in of_fields if pick.path.has_rows]
         self._spreader = Spreader("id" if "id" in fields else "label", with_rows, layout.number_rows, most_rows)
 
-    def rows(self, found: Found) -> tuple[RawRows, list[Rejection]]:
+    def rows(self, found: Found) -> tuple[RawRows, Rejections]:
         """The rows of the messages that pass the filters, and the rejections of whole messages."""
         ours = _all(self._on_record, found)  # it can tell even when the value is unreadable
         kept = ours & _all(self._on_value, found)
         deleted = _all(self._delete, found) if self._delete else np.zeros(found.count, np.bool_)
         rejections = []
-        for fault in found.unreadable:
-            is_tombstone = fault.reason == EMPTY and self._tombstones != "reject"
-            deleted[fault.index] = is_tombstone and self._tombstones == "delete"
-            kept[fault.index] = ours[fault.index] and deleted[fault.index]
-            if ours[fault.index] and not is_tombstone:
-                rejections.append(fault)
+        for group in Rejections.of(found.unreadable).groups:
+            at, is_tombstone = group.indexes, group.reason == EMPTY and self._tombstones != "reject"
+            deleted[at] = is_tombstone and self._tombstones == "delete"
+            kept[at] = ours[at] & deleted[at]
+            if not is_tombstone:
+                rejections.append(group.where(ours[at]))
 
         messages = RawRows(found.count, self._columns(found), found.record_times, deleted if deleted.any() else None)
         messages = messages.where(kept)
         rows, uneven = self._spreader.spread(messages)
-        return rows, rejections + messages.by_message(uneven)
+        return rows, Rejections(rejections) + messages.by_message(uneven)
 
     def _columns(self, found: Found) -> dict[str, Column]:
         """For each field and message, the value of the first source that has one."""

@@ -27,7 +27,7 @@ def read_scores(rows: RawRows, faults: Faults, layout: Layout) -> Floats:
         score = values.numbers(column)
         if (unusable := np.isinf(score)).any():
             vector = np.zeros(rows.count, np.bool_)
-            vector[unusable] = [_is_vector(rows.value("score", row)) for row in np.flatnonzero(unusable).tolist()]
+            vector[unusable] = list(map(_is_vector, values.listed(values.take(column, np.flatnonzero(unusable)))))
             faults.reject(vector, "bad_score", "score", "name the class to watch, by score_class or a path like p[1]")
             faults.reject(unusable, "bad_score", "score", "expected a finite number")
         return score
@@ -75,7 +75,7 @@ def read_factor(rows: RawRows, faults: Faults, field: str) -> Floats | None:
 
 
 def _is_vector(value: object) -> bool:
-    return isinstance(value, list | dict) or (isinstance(value, str) and value.startswith(("[", "{")))
+    return value[:1] in ("[", "{") if isinstance(value, str) else isinstance(value, (list, dict))
 
 
 def _of_class(vector: Any, names: Any, wanted: int | str) -> Any:

@@ -1,15 +1,17 @@
 """Rows whose values have not been judged yet, and the faults that are found in them."""
 
 import reprlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from monitor.arrays import Ints, Mask
 from monitor.intake import values
-from monitor.intake.batch import Coded, Rejection
+from monitor.intake.batch import Coded
+from monitor.intake.rejections import RejectedRows, Rejections
 from monitor.intake.values import Column
 
 CLASS_NAMES = "class_names"
@@ -51,19 +53,25 @@ class RawRows:
         origin = parents if self.origin is None else self.origin[parents]
         return RawRows(len(parents), columns, times and inherited_times, deleted, origin)
 
-    def by_message(self, rejections: Sequence[Rejection]) -> list[Rejection]:
+    def by_message(self, rejections: Rejections) -> Rejections:
         """Rejections of rows, with their messages' indexes. One of several rows says which it is."""
         origin = self.origin
-        if origin is None:
-            return list(rejections)
+        if origin is None or not rejections:
+            return rejections
+        sizes = np.bincount(origin)
+        firsts = np.cumsum(sizes) - sizes
 
-        def placed(rejection: Rejection) -> Rejection:
-            message = int(origin[rejection.index])
-            first, end = origin.searchsorted([message, message + 1])
-            which = f" (row {rejection.index - first + 1} of {end - first})" * bool(end - first > 1)
-            return replace(rejection, index=message, detail=rejection.detail + which)
+        def describe(group: RejectedRows, row: int) -> str:
+            message = origin[row]
+            which = f" (row {row - firsts[message] + 1} of {sizes[message]})" if sizes[message] > 1 else ""
+            return group.describe(row) + which
 
-        return list(map(placed, rejections))
+        def placed(group: RejectedRows) -> RejectedRows:
+            messages = origin[group.rows]
+            positions = group.rows - firsts[messages]
+            return replace(group, indexes=messages, positions=positions, describe=partial(describe, group))
+
+        return Rejections(map(placed, rejections.groups))
 
 
 class Faults:
@@ -72,19 +80,21 @@ class Faults:
     def __init__(self, rows: RawRows) -> None:
         self._rows = rows
         self.clean: Mask = np.ones(rows.count, np.bool_)
-        self.rejections: list[Rejection] = []
+        self.rejections = Rejections()
 
     def reject(self, faulty: Mask, reason: str, field: str, need: str) -> None:
         if not np.count_nonzero(faulty):
             return
         rows = np.flatnonzero(faulty & self.clean)
         self.clean[rows] = False
-        self.rejections += [Rejection(row, reason, f"{self._show(field, row)}; {need}") for row in rows.tolist()]
+        describe = partial(_describe, self._rows, field, need)
+        self.rejections += Rejections([RejectedRows(reason, rows, rows, describe, field)])
 
     def excuse(self, unwanted: Mask) -> None:
         """Drop these rows with no rejection."""
         self.clean &= ~unwanted
 
-    def _show(self, field: str, row: int) -> str:
-        value = self._rows.value(field, row)
-        return f"no {field}" if value is None else f"{field} is {reprlib.repr(value)}"
+
+def _describe(rows: RawRows, field: str, need: str, row: int) -> str:
+    value = rows.value(field, row)
+    return f"no {field}; {need}" if value is None else f"{field} is {reprlib.repr(value)}; {need}"

@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from monitor.intake.batch import Rejection
+from monitor.intake.rejections import Rejection, Rejections
 
 log = logging.getLogger(__name__)
 
@@ -28,10 +28,10 @@ class RejectLog:
         if (now := self._clock()) - self._period_start >= _PERIOD:
             self._period_start = now
             self._logged.clear()
-        for rejection in rejections:
-            reason = rejection.reason
-            self.counts[reason] += 1
-            if self._logged[reason] < _LINES:
+        rejections = Rejections.of(rejections)
+        for reason, count in rejections.counts.items():
+            self.counts[reason] += count
+            for rejection in rejections.first(_LINES - self._logged[reason], reason):
                 self._logged[reason] += 1
                 more = " (more like it this minute are only counted)" * (self._logged[reason] == _LINES)
                 place, detail = (printable(text[:_LONGEST_LINE]) for text in (where(rejection.index), rejection.detail))

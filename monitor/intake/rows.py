@@ -14,6 +14,8 @@ from monitor.times import HOUR
 
 __all__ = ["RawRows", "RowReader"]
 
+NO_SCORE_OR_LABEL = "no_score_or_label"
+
 
 class RowReader:
     def __init__(self, config: Config, layout: Layout) -> None:
@@ -27,7 +29,7 @@ class RowReader:
         score, label = read_scores(rows, faults, self._layout), read_labels(rows, faults, self._layout.labels)
         scored, labelled = ~np.isnan(score), label > NO_LABEL
         faults.excuse((label == IGNORED) & ~scored)
-        faults.reject(~(scored | labelled), "no_score_or_label", "score", "and no label either")
+        faults.reject(~(scored | labelled), NO_SCORE_OR_LABEL, "score", "and no label either")
 
         longest = self._config.limits.text_length
         key = values.keys(column("id"), longest)
@@ -58,6 +60,8 @@ class RowReader:
         """The models that a value names; none if any is unknown."""
         if value is None or value == "":
             return self._unnamed
+        if isinstance(value, str):
+            return (value,) if value in self._config.models else ()
         names = tuple(
             dict.fromkeys(values.text(name) or "" for name in (value if isinstance(value, list) else [value]))
         )

@@ -9,9 +9,10 @@ import numpy as np
 
 from monitor.arrays import Ints, Mask
 from monitor.intake import values
-from monitor.intake.batch import Coded, Rejection
+from monitor.intake.batch import Coded
 from monitor.intake.kinds import all_are
 from monitor.intake.raw import CLASS_NAMES, RawRows
+from monitor.intake.rejections import RejectedRows, Rejections
 from monitor.intake.values import Column
 
 _SINGLE = -1  # as the length of a value that is not a list of rows
@@ -27,16 +28,17 @@ class Spreader:
     number_rows: bool
     most_rows: int
 
-    def spread(self, messages: RawRows) -> tuple[RawRows, list[Rejection]]:
+    def spread(self, messages: RawRows) -> tuple[RawRows, Rejections]:
         """The rows, with their messages as `origin`; and the messages whose lists make no rows."""
         lengths = self._lengths(messages)
         if not lengths:
-            return messages, []
+            return messages, Rejections()
         sizes = np.max(list(lengths.values()), axis=0)
         plain = sizes == _SINGLE
         sizes[plain] = 1
-        rejections = self._faults(messages.columns, lengths, sizes)
-        sizes[[rejection.index for rejection in rejections]] = 0
+        rejections = self._faults(messages.columns, lengths, sizes.copy())
+        for group in rejections.groups:
+            sizes[group.rows] = 0
 
         origin = np.repeat(np.arange(messages.count), sizes)
         columns = {
@@ -62,7 +64,7 @@ class Spreader:
                     lengths[field] = np.where(led, own, _SINGLE)
         return lengths
 
-    def _faults(self, columns: Mapping[str, Column], lengths: dict[str, Ints], sizes: Ints) -> list[Rejection]:
+    def _faults(self, columns: Mapping[str, Column], lengths: dict[str, Ints], sizes: Ints) -> Rejections:
         counted = dict(lengths)
         for field in ("score",) if self.number_rows else ("id", "score"):  # rows cannot share these
             if field in columns:
@@ -70,14 +72,20 @@ class Spreader:
                 counted[field] = np.where((own == _SINGLE) & values.present(columns[field]), 1, own)
         unequal: Mask = np.any([(own != _SINGLE) & (own != sizes) for own in counted.values()], axis=0)
 
-        def fault(index: int) -> Rejection:
-            if sizes[index] > self.most_rows:
-                detail = f"{sizes[index]} rows; limits.message_rows is {self.most_rows}"
-                return Rejection(index, "too_many_rows", detail)
-            shown = ", ".join(f"{field} has {own[index]}" for field, own in counted.items() if own[index] != _SINGLE)
-            return Rejection(index, "unequal_lengths", f"{shown}; expected one value for each row")
+        def too_many(index: int) -> str:
+            return f"{sizes[index]} rows; limits.message_rows is {self.most_rows}"
 
-        return list(map(fault, np.flatnonzero(unequal | (sizes > self.most_rows)).tolist()))
+        def uneven(index: int) -> str:
+            shown = ", ".join(f"{field} has {own[index]}" for field, own in counted.items() if own[index] != _SINGLE)
+            return f"{shown}; expected one value for each row"
+
+        long, ragged = np.flatnonzero(sizes > self.most_rows), np.flatnonzero(unequal & (sizes <= self.most_rows))
+        return Rejections(
+            [
+                RejectedRows("too_many_rows", long, long, too_many),
+                RejectedRows("unequal_lengths", ragged, ragged, uneven),
+            ]
+        )
 
 
 def _list_lengths(column: Column) -> Ints | None:

@@ -31,7 +31,7 @@ BAD = -2
 ABSENT_TIME = -1
 BAD_KEY = 0
 
-_LARGEST = np.finfo(np.float64).max
+_LARGEST = float(np.finfo(np.float64).max)
 _EXACT_INTEGERS = 2**53
 _BOOLEANS: dict[str | None, int] = {NOTHING: NOT_GIVEN, NO: FALSE, YES: TRUE}
 
@@ -76,13 +76,16 @@ def numbers(column: Column) -> Floats:
     return np.fromiter(map(_number, column), np.float64, len(column))
 
 
-def _number(value: object) -> float:
+def _number(value: Any) -> float:
     if value is None or value == "":
         return math.nan
-    if type(value) in (float, int) or (isinstance(value, str) and "_" not in value):
-        with suppress(ValueError, OverflowError):
-            if abs(number := float(value)) < _LARGEST:  # type: ignore[arg-type]
-                return number
+    kind = type(value)
+    if kind is float or kind is int or (kind is str and not value[0].isalpha() and "_" not in value):
+        try:  # suppress() would cost several times what the rest does
+            number = float(value)
+        except (ValueError, OverflowError):
+            return math.inf
+        return number if abs(number) < _LARGEST else math.inf
     return math.inf
 
 
@@ -103,17 +106,17 @@ def times(column: Column) -> Ints:
     seconds = np.fromiter(map(_calendar_seconds, column), np.float64, len(column))
     micros = np.where(seconds >= 0, np.rint(seconds * SECOND), BAD).astype(np.int64)
     others = np.flatnonzero(np.isnan(seconds))
-    micros[others] = _listed_epochs([column[row] for row in others])
+    micros[others] = _listed_epochs(list(map(column.__getitem__, others.tolist())))
     return micros
 
 
 def _calendar_seconds(value: Any) -> float:
     """NaN unless the value is a date with a year in front. A time with no zone is UTC."""
-    try:
-        moment = datetime.fromisoformat(value.upper()) if value[4] == "-" else None
-    except (AttributeError, TypeError, LookupError, ValueError):
+    if type(value) is not str or value[4:5] != "-":
         return math.nan
-    if moment is None:
+    try:
+        moment = datetime.fromisoformat(value.upper())
+    except ValueError:
         return math.nan
     return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
 

@@ -78,7 +78,7 @@ def test_a_missing_time_is_the_records():
 
 
 def test_a_nan_in_a_field_that_is_not_read_does_no_harm():
-    assert read(GOOD | {"features": [float("nan")], "note": "NaN"}).rejections == []
+    assert read(GOOD | {"features": [float("nan")], "note": "NaN"}).rejections.counts == {}
 
 
 def test_fields_may_be_nested():

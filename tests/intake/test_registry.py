@@ -1,3 +1,4 @@
+import random
 import ssl
 import sys
 import traceback
@@ -61,6 +62,35 @@ def test_a_message_that_cannot_be_unframed_costs_only_itself(framed_reader, regi
     reasons = ["bad_avro"] * 2 + ["unknown_schema"] * 2 + ["unsupported_schema"] * 2 + ["empty"]
     assert (result.rejected, result.scores) == (list(enumerate(reasons)), [0.5])
     assert registry.requests.count("/schemas/ids/99") == 1
+
+
+@pytest.mark.parametrize("answer", [(404, ""), (404, '{"error_code": 404}'), (400, "<p>No</p>"), (422, "[]")])
+def test_any_refusal_of_an_id_rejects_only_its_message(framed_reader, registry, answer):
+    registry.no_such_schema, read = answer, framed_reader()
+    assert read(framed(99, b"")).rejected == [(0, "unknown_schema")]
+    result = read(b"\0\x80\1\2\3\4", framed(98, b""), registry.avro(SCORED)(GOOD))
+    assert (result.rejected, result.scores) == ([(0, "unknown_schema"), (1, "unknown_schema")], [0.5])
+    assert "schema -2147417597" in result.details
+
+
+def test_a_wrong_url_rejects_nothing(framed_reader, registry):
+    with pytest.raises(RegistryUnavailableError, match=r"check schema_registry\.url"):
+        framed_reader(url=f"{registry.url}/wrong")(registry.avro(SCORED)(GOOD))
+
+
+def test_a_missing_reference_rejects_only_its_messages(framed_reader, registry):
+    number = registry.register(record("Change", after="Gone"), references=[{"subject": "gone", "version": 1}])
+    assert framed_reader()(framed(number, b"")).rejected == [(0, "unsupported_schema")]
+
+
+def test_a_flood_of_junk_ids_costs_few_requests_and_hides_no_new_schema(framed_reader, registry, monkeypatch):
+    monkeypatch.setattr("monitor.intake.registry._SECONDS", 0)
+    registry.answers["/schemas/ids/2000000000"] = registry.answers[f"/schemas/ids/{registry.register(SCORED)}"]
+    rare, common = registry.avro(SCORED)(GOOD), registry.avro(SCORED, 2_000_000_000)(GOOD)
+    junk = [framed(number, b"") for number in random.Random(0).sample(range(10, 2**32), 5000)]
+    result = framed_reader()(*junk, rare, common, common)
+    assert (len(result.rejected), result.scores) == (5000, [0.5] * 3)
+    assert len(registry.requests) < 20
 
 
 @pytest.mark.parametrize("fault", [200, 302, 401, 404, 429, 503, "hang up"])

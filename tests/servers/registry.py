@@ -22,6 +22,7 @@ class MockRegistry:
 
     def __init__(self, tls=None):
         self.answers, self.requests, self.fault, self.login = {}, [], None, None
+        self.no_such_schema = 404, '{"error_code": 40403}'
         registry = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -72,4 +73,6 @@ class MockRegistry:
             return 401, '{"error_code": 401}'
         if path in self.answers:
             return 200, json.dumps(self.answers[path])
-        return 404, json.dumps({"error_code": 40403 if path.startswith("/schemas/ids/") else 404})
+        if path == "/subjects":
+            return 200, "[]"
+        return self.no_such_schema if path.startswith("/schemas/ids/") else (404, '{"error_code": 404}')
