@@ -9,6 +9,7 @@ from kafka import OffsetAndMetadata
 from msgspec import Struct, structs
 
 from monitor.cluster.backbone import Backbone
+from monitor.cluster.bookmark_copies import BookmarkCopies
 from monitor.cluster.membership import Seat
 from monitor.cluster.parcel import Bulletin, Parcel, Reach, address
 from monitor.cluster.transactions import Commit, Transactor, Write
@@ -69,8 +70,10 @@ class Reading:
         with ExitStack() as cleanup:
             transactor = Transactor(config.kafka, f"{backbone.readers_group}-{member}", compressed=True)
             self._transactor = cleanup.enter_context(closing(transactor))
-            saved = _bookmarks(seat.partitions, _notes(backbone.final_commits(seat.partitions)), seed)
+            notes = _notes(backbone.final_commits(seat.partitions))
             topics = {source.topic for source in config.inputs}
+            self._copies = BookmarkCopies(backbone, topics, commits_missing=len(notes) < len(seat.partitions))
+            saved = _bookmarks(seat.partitions, notes, self._copies.saved, seed)
             self._assigner = Assigner(backbone, topics, saved, accept_loss, only=seat.partitions)
             reader = cleanup.enter_context(closing(open_reader(config.kafka)))
             self.source = KafkaSource(config, backbone, reader, self._assigner, self._rejects)
@@ -106,8 +109,9 @@ class Reading:
         filtered = sum(batch.filtered for batch in self._batches)
         endings[0] = structs.replace(endings[0], rejected=dict(self._rejects.counts), filtered=filtered)
         notes = [Note(mark, progress[mark.partition].idle, bookmarks.backfilled_to) for mark in bookmarks.partitions]
+        copies = self._copies.writes(bookmarks.partitions, self._assigner.found, quiet=not self._batches)
         self._transactor.write(
-            [Write(backbone.rows, shard, None, record) for shard, record in address(self._batches, endings)],
+            [Write(backbone.rows, shard, None, record) for shard, record in address(self._batches, endings)] + copies,
             self.seat,
             {n.bookmark.partition: Commit(n.bookmark.position, msgspec.json.encode(n).decode()) for n in notes},
         )
@@ -128,8 +132,17 @@ def _notes(commits: Mapping[Partition, OffsetAndMetadata]) -> dict[Partition, No
         raise MonitorError("the readers' group has offsets that no replica committed; delete the group") from None
 
 
-def _bookmarks(partitions: Collection[Partition], notes: Mapping[Partition, Note], seed: Bookmarks) -> Bookmarks:
-    """From the commits, or else from the checkpoint that the cluster began with."""
-    marks = {mark.partition: mark for mark in seed.partitions} | {at: note.bookmark for at, note in notes.items()}
-    seam_unchecked = any(at not in notes or notes[at].backfilled_to for at in partitions)
-    return Bookmarks([marks[at] for at in partitions if at in marks], seed.backfilled_to if seam_unchecked else None)
+def _bookmarks(
+    partitions: Collection[Partition],
+    notes: Mapping[Partition, Note],
+    copies: Mapping[Partition, Bookmark],
+    seed: Bookmarks,
+) -> Bookmarks:
+    """From the commits, or else their copies, or else the checkpoint that the cluster began with.
+
+    The copies of other partitions come too: a deleted topic has no reader, and this is how it is missed.
+    """
+    seeded = {mark.partition: mark for mark in seed.partitions if mark.partition in partitions}
+    marks = {**seeded, **copies, **{at: note.bookmark for at, note in notes.items()}}
+    seam_unchecked = any(notes[at].backfilled_to if at in notes else at not in copies for at in partitions)
+    return Bookmarks(list(marks.values()), seed.backfilled_to if seam_unchecked else None)

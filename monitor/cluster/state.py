@@ -15,7 +15,8 @@ from monitor.cluster.transactions import Write
 from monitor.config.changes import Retention
 from monitor.engine.engine import Engine
 from monitor.engine.gap import Gap
-from monitor.kafka.bookmarks import Bookmarks
+from monitor.kafka.bookmarks import Bookmark, Bookmarks
+from monitor.kafka.reader import Partition
 from monitor.window.ledger import JoinCounts, Ledger
 
 
@@ -109,6 +110,12 @@ class State:
         data = b"".join(self._saved[b"alerts %d" % number] for number in range(int(count)))
         return msgspec.json.decode(zlib.decompress(data), type=Vigil)
 
+    @property
+    def bookmarks(self) -> list[Bookmark]:
+        """Recent copies of the readers' commits, which Kafka drops when their topic is deleted."""
+        copies = [value for key, value in self._saved.items() if key.startswith(b"input ")]
+        return [msgspec.json.decode(value, type=Bookmark) for value in copies]
+
     def tab(self, shard: int) -> Tab:
         return msgspec.json.decode(self._saved.get(b"shard %d" % shard, b"{}"), type=Tab)
 
@@ -119,6 +126,11 @@ def origin_write(backbone: Backbone, origin: Origin) -> Write:
 
 def tab_write(backbone: Backbone, shard: int, tab: Tab) -> Write:
     return Write(backbone.state, 0, b"shard %d" % shard, msgspec.json.encode(tab))
+
+
+def bookmark_write(backbone: Backbone, partition: Partition, bookmark: Bookmark | None) -> Write:
+    """With None, the copy is deleted."""
+    return Write(backbone.state, 0, f"input {partition}".encode(), msgspec.json.encode(bookmark) if bookmark else None)
 
 
 def vigil_writes(backbone: Backbone, vigil: Vigil) -> list[Write]:
