@@ -1,10 +1,12 @@
 """The cluster's own topics and groups."""
 
+import time
 from collections.abc import Collection, Mapping
 from contextlib import closing
+from operator import methodcaller
 from typing import Any
 
-from kafka import KafkaConsumer, OffsetAndMetadata, OffsetSpec, TopicPartition, errors
+from kafka import KafkaConsumer, OffsetAndMetadata, TopicPartition, errors
 
 from monitor.config.cluster import ClusterConfig
 from monitor.config.kafka import KafkaConfig
@@ -19,8 +21,10 @@ LARGEST_RECORD = 900_000
 
 _TEN_MINUTES = "600000"
 _FOREVER = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
-_BRIEF = {"cleanup.policy": "delete", "retention.ms": _TEN_MINUTES, "segment.ms": _TEN_MINUTES}
-_COMPACTED = {"cleanup.policy": "compact", "segment.ms": _TEN_MINUTES}
+_BRIEF = {"cleanup.policy": "delete", "retention.ms": _TEN_MINUTES}
+_COMPACTED = {"cleanup.policy": "compact"}
+# Kafka cleans only closed segments. Managed services may not let this be set, and then the topic just keeps more.
+_SHORT_SEGMENTS = {"segment.ms": _TEN_MINUTES}
 
 
 def cut(data: bytes) -> list[bytes]:
@@ -40,21 +44,19 @@ class Backbone(Cluster):
 
     def prepare(self) -> None:
         """Create the topics that are missing, and refuse another number of shards than they were made for."""
-        wanted = {
-            self.rows: {"num_partitions": len(self.shards), "configs": _FOREVER},
-            self.state: {"num_partitions": 1, "configs": _COMPACTED},
-            self.calls: {"num_partitions": 1, "configs": _BRIEF},
-            self.tallies: {"num_partitions": 1, "configs": _BRIEF},
-        }
-        found = self.describe(wanted)
-        if missing := {name: request for name, request in wanted.items() if name not in found}:
-            answer = self._ask("create topics", lambda admin: admin.create_topics(missing, raise_errors=False))
-            for topic in answer["topics"]:
-                error = errors.for_code(topic["error_code"])
-                if error not in (errors.NoError, errors.TopicAlreadyExistsError) and not error.retriable:
-                    raise RefusedError(f"cannot create {topic['name']}: {error.__name__}; see docs/cluster.md")
-            self._offsets([Partition(name, 0) for name in missing], OffsetSpec.LATEST, patient=True)
-            found = self.describe(wanted)
+        small = {self.state: _COMPACTED, self.calls: _BRIEF, self.tallies: _BRIEF}
+        found = self.describe([self.rows, *small])
+        try:
+            for name in sorted(small.keys() - found.keys()):
+                try:
+                    self._create(name, 1, small[name] | _SHORT_SEGMENTS)
+                except RefusedError:
+                    self._create(name, 1, small[name])
+            if self.rows not in found:
+                self._create(self.rows, len(self.shards), _FOREVER)
+                found = self.describe([self.rows])
+        except RefusedError as error:
+            raise RefusedError(f"{error}; see docs/cluster.md") from None
         if self.rows not in found:
             raise UnavailableError(f"topic {self.rows} is not there yet")
         if found[self.rows].partitions != self.shards:
@@ -65,16 +67,21 @@ class Backbone(Cluster):
 
     def saved(self) -> dict[bytes, bytes]:
         """The state topic, with every transaction that has committed, even one behind another that is open."""
-        partition = TopicPartition(self.state, 0)
-        written = self._ask("list offsets", lambda admin: admin.list_partition_offsets({partition: OffsetSpec.LATEST}))
-        if min(self.ends([Partition(*partition)]).values()) < written[partition].offset:
-            raise UnavailableError(f"a transaction on {self.state} is open")
+        partition = Partition(self.state, 0)
+        written = self.written_ends([partition])[partition]
+        deadline = time.monotonic() + self._config.timeout_seconds
+        while self.ends([partition])[partition] < written:
+            if time.monotonic() > deadline:
+                raise UnavailableError(f"a transaction on {self.state} is open")
+            time.sleep(0.05)
         return self.latest(self.state)
 
     def trim(self, offsets: Mapping[Partition, int]) -> None:
         """Delete the records before these offsets."""
-        before = {TopicPartition(*partition): offset for partition, offset in offsets.items()}
-        self._ask(f"trim {self.rows}", lambda admin: admin.delete_records(before))
+        leaders = self._ask(f"trim {self.rows}", lambda admin: self._find_leaders(admin, offsets))
+        for leader in set(leaders.values()):  # each with a time limit of its own
+            before = {TopicPartition(*at): offset for at, offset in offsets.items() if leaders[at] == leader}
+            self._ask(f"trim {self.rows}", methodcaller("delete_records", before))
 
     def commits(self) -> dict[Partition, OffsetAndMetadata]:
         """What all readers have committed. It may lack a transaction that is just ending."""
@@ -87,8 +94,9 @@ class Backbone(Cluster):
         consumer: Any = open_client(KafkaConsumer, self._config, group_id=self.readers_group, **GUARANTEES)
         with closing(consumer):
             try:
+                limit_ms = self._config.timeout_seconds * 1000
                 found = {
-                    at: consumer.committed(TopicPartition(*at), True, self._config.timeout_seconds * 1000)
+                    at: consumer.network.wait(consumer.committed, TopicPartition(*at), True, limit_ms)
                     for at in partitions
                 }
             except errors.KafkaError as error:

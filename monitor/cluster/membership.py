@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
-from kafka import ConsumerRebalanceListener, KafkaConsumer, TopicPartition, errors
+from kafka import ConsumerRebalanceListener, KafkaConsumer, TopicPartition
 from kafka.coordinator.assignors.sticky.sticky_assignor import StickyPartitionAssignor
 
 from monitor.config.kafka import KafkaConfig
@@ -96,7 +96,7 @@ class Membership:
                 self._attend()
             except Exception as error:
                 failure = explain(error, f"join group {self._group}")
-                if isinstance(failure, UnavailableError) or isinstance(error, errors.IllegalStateError):
+                if isinstance(failure, UnavailableError):
                     self._warnings.warn("join", "Waiting for Kafka: %s", failure)
                     self._leaving.wait(1)
                 else:

@@ -11,8 +11,8 @@ from kafka import OffsetAndMetadata, TopicPartition, errors
 from monitor.cluster.membership import Seat
 from monitor.config.kafka import KafkaConfig
 from monitor.kafka.login import explain, open_client
-from monitor.kafka.reader import Partition, UnavailableError
-from monitor.kafka.writer import Producer
+from monitor.kafka.reader import Partition
+from monitor.kafka.writer import LARGEST_REQUEST, Producer
 
 T = TypeVar("T")
 
@@ -49,7 +49,7 @@ class Transactor:
             acks="all",
             allow_auto_create_topics=False,
             compression_type="zstd" if compressed else None,
-            max_request_size=1 << 20,
+            max_request_size=LARGEST_REQUEST,
             retry_backoff_ms=20,
             linger_ms=5,
             metrics_enabled=False,
@@ -93,11 +93,9 @@ class Transactor:
         thread.join(_TIMEOUT_SECONDS)
         try:
             return outcome.result(0)
-        except (errors.KafkaError, TimeoutError) as error:
+        except Exception as error:
             self.close()
-            if "Authorization" in repr(error):
-                raise explain(errors.AuthorizationError(str(error)), f"write as {self._id}") from None
-            raise UnavailableError(f"cannot write as {self._id}: {str(error) or 'no answer'}") from None
+            raise explain(error, f"write as {self._id}") from None
 
     def _abort(self) -> None:
         with suppress(errors.KafkaError):  # if it cannot, the broker will

@@ -13,6 +13,8 @@ from kafka.admin import ConfigResource, ConfigResourceType
 
 from monitor.config.kafka import KafkaConfig
 from monitor.kafka.login import explain, open_client
+from monitor.kafka.network import MOST_WAITS
+from monitor.kafka.offsets import list_offsets
 from monitor.kafka.pure import PureReader
 from monitor.kafka.reader import Partition, Records, RefusedError, UnavailableError
 from monitor.kafka.writer import Outgoing, Writer
@@ -22,6 +24,9 @@ __all__ = ["Cluster", "Outgoing", "Topic"]
 log = logging.getLogger(__name__)
 
 Answer = TypeVar("Answer")
+
+_TRIES = 3  # of a request that fails at once; enough to follow a leader or a coordinator that has moved
+_RETRY_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -34,28 +39,21 @@ class Topic:
 class Cluster:
     """Connects when first used and again after a failure. For one thread at a time.
 
-    Every answer is fresh from a broker. A method raises `UnavailableError` when none comes within
-    `timeout_seconds`, and `RefusedError` for a login, a certificate or a permission.
+    Every answer is fresh from a broker. A method raises `UnavailableError` when a broker is silent for
+    `timeout_seconds` or cannot answer yet, and `RefusedError` for a login, a certificate, a permission or a setting.
     """
 
     def __init__(self, config: KafkaConfig) -> None:
         self._config = config
         self._admin: Any = None
+        self._leaders: dict[Partition, int] = {}  # as last described; forgotten after any failure
         self._writer = Writer(config)
         # The admin client can wait without end on a stalled connection, so another thread does the waiting.
         self._asker = ThreadPoolExecutor(1, "kafka-admin")
 
     def describe(self, topics: Collection[str]) -> dict[str, Topic]:
         """Those of the topics that exist. None is created."""
-        found = {}
-        for topic in self._ask("describe topics", lambda admin: admin.describe_topics(list(topics))):
-            name, error = topic["name"], errors.for_code(topic["error_code"])
-            if error is errors.NoError:
-                numbers = sorted(partition["partition_index"] for partition in topic["partitions"])
-                found[name] = Topic(topic.get("topic_id") or "", [Partition(name, n) for n in numbers])
-            elif error is not errors.UnknownTopicOrPartitionError:
-                raise explain(error(), f"describe {name}")
-        return found
+        return self._ask("describe topics", lambda admin: self._describe(admin, topics))
 
     def starts(self, partitions: Collection[Partition]) -> dict[Partition, int]:
         """The first offset that each partition still holds."""
@@ -67,7 +65,7 @@ class Cluster:
 
     def written_ends(self, partitions: Collection[Partition]) -> dict[Partition, int]:
         """Where the next record would go. Past `ends` while a transaction is open."""
-        return self._offsets(partitions, OffsetSpec.LATEST, "read_uncommitted")
+        return self._offsets(partitions, OffsetSpec.LATEST, committed=False)
 
     def latest(self, topic: str) -> dict[bytes, bytes]:
         """Each key's newest value, less deleted keys. A missing topic has none."""
@@ -82,7 +80,14 @@ class Cluster:
     def ensure_topic(self, name: str, *, compacted: bool) -> None:
         """Create a missing topic, with one partition, if we may. Warn of what an operator must put right."""
         if not self.describe([name]):
-            self._create(name, {"cleanup.policy": "compact"} if compacted else {})
+            try:
+                self._create(name, 1, {"cleanup.policy": "compact"} if compacted else {})
+            except RefusedError as error:
+                log.warning(
+                    "Topic %s is missing and could not be created (%s). Run: "
+                    "kafka-topics.sh --create --topic %s --partitions 1%s",
+                    *(name, error, name, " --config cleanup.policy=compact" if compacted else ""),
+                )
         elif compacted and (policy := self._cleanup_policy(name)) not in (None, "compact"):
             log.warning(
                 "Topic %s has cleanup.policy=%s, so retention will delete values still in force. Run: "
@@ -117,32 +122,46 @@ class Cluster:
         self._disconnect()
         self._asker.shutdown()
 
-    def _offsets(
-        self, partitions: Collection[Partition], which: Any, isolation: str = "read_committed", *, patient: bool = False
-    ) -> dict[Partition, int]:
-        query = {TopicPartition(*partition): which for partition in partitions}
-        answer = self._ask(
-            "list offsets",
-            lambda admin: admin.list_partition_offsets(query, isolation),
-            patient=patient,
-        )
-        return {Partition(*partition): found.offset for partition, found in answer.items()}
+    def _describe(self, admin: Any, topics: Collection[str]) -> dict[str, Topic]:
+        found = {}
+        for topic in admin.describe_topics(list(topics)):
+            name, error = topic["name"], errors.for_code(topic["error_code"])
+            if error is errors.NoError:
+                leaders = {Partition(name, each["partition_index"]): each["leader_id"] for each in topic["partitions"]}
+                found[name] = Topic(topic.get("topic_id") or "", sorted(leaders))
+                self._leaders |= leaders
+            elif error is not errors.UnknownTopicOrPartitionError:
+                raise error(name)
+        return found
 
-    def _create(self, name: str, configs: dict[str, str]) -> None:
-        request = {name: {"num_partitions": 1, "configs": configs}}
-        answer = self._ask(f"create {name}", lambda admin: admin.create_topics(request, raise_errors=False))
-        error = errors.for_code(answer["topics"][0]["error_code"])
-        if error in (errors.NoError, errors.TopicAlreadyExistsError):
-            self._offsets([Partition(name, 0)], OffsetSpec.LATEST, patient=True)  # Wait for its leader.
-        elif error.retriable:
-            raise explain(error(), f"create {name}")
-        else:
-            options = "".join(f" --config {key}={value}" for key, value in configs.items())
-            log.warning(
-                "Topic %s is missing and could not be created (%s). Run: "
-                "kafka-topics.sh --create --topic %s --partitions 1%s",
-                *(name, error.__name__, name, options),
-            )
+    def _find_leaders(self, admin: Any, partitions: Collection[Partition]) -> dict[Partition, int]:
+        if unknown := {at.topic for at in partitions if self._leaders.get(at, -1) < 0}:
+            self._describe(admin, unknown)
+        for partition in partitions:
+            if self._leaders.get(partition, -1) < 0:
+                why = "has no leader" if partition in self._leaders else "does not exist"
+                raise errors.LeaderNotAvailableError(f"{partition} {why}")
+        return {partition: self._leaders[partition] for partition in partitions}
+
+    def _offsets(
+        self, partitions: Collection[Partition], which: int, *, committed: bool = True, patient: bool = False
+    ) -> dict[Partition, int]:
+        def ask(admin: Any) -> dict[Partition, int]:
+            return list_offsets(admin.network, self._find_leaders(admin, partitions), which, committed)
+
+        return self._ask("list offsets", ask, patient=patient)
+
+    def _create(self, name: str, partitions: int, configs: Mapping[str, str]) -> None:
+        """Return once it has leaders, whoever created it."""
+
+        def create(admin: Any) -> None:
+            request = {name: {"num_partitions": partitions, "configs": configs}}
+            (answer,) = admin.create_topics(request, raise_errors=False)["topics"]
+            if (error := errors.for_code(answer["error_code"])) not in (errors.NoError, errors.TopicAlreadyExistsError):
+                raise error(answer.get("error_message") or name)
+
+        self._ask(f"create {name}", create)
+        self._offsets([Partition(name, 0)], OffsetSpec.LATEST, patient=True)
 
     def _cleanup_policy(self, name: str) -> str | None:
         """None if we may not ask."""
@@ -161,30 +180,31 @@ class Cluster:
             reader.assign(offsets)
             positions, moved_at = reader.positions(), time.monotonic()
             while unread := [partition for partition in ends if positions[partition] < ends[partition]]:
-                if time.monotonic() - moved_at > self._config.timeout_seconds:
+                if time.monotonic() - moved_at > MOST_WAITS * self._config.timeout_seconds:
                     raise UnavailableError(f"cannot read {unread[0]}: no answer")
                 yield from reader.poll(batch, 0.05)
                 if reader.positions() != positions:
                     positions, moved_at = reader.positions(), time.monotonic()
+                elif time.monotonic() - moved_at > self._config.timeout_seconds:
+                    self.ends(unread)  # It raises if a leader is down, and not just slow to log in to.
 
     def _ask(self, doing: str, request: Callable[[Any], Answer], *, patient: bool = False) -> Answer:
-        """Make a request of the admin client. A patient one is repeated while the broker says "not yet"."""
-        if self._admin is None:
-            self._admin = open_client(KafkaAdminClient, self._config)
-        deadline = time.monotonic() + self._config.timeout_seconds
+        """Make a request of the admin client. One that fails is tried again; a patient one, for `timeout_seconds`."""
+        deadline, tries = time.monotonic() + (self._config.timeout_seconds if patient else 0), 0
         while True:
+            admin = self._admin = self._admin or open_client(KafkaAdminClient, self._config)
             try:
-                return self._asker.submit(request, self._admin).result(deadline - time.monotonic())
-            except TimeoutError:
-                failure = explain(TimeoutError("no answer"), doing)
-            except errors.KafkaError as error:
-                not_yet = error.retriable and isinstance(error, errors.BrokerResponseError)
-                if patient and not_yet and time.monotonic() + 0.2 < deadline:
-                    time.sleep(0.05)
-                    continue
-                failure = explain(error, doing)
-            self._disconnect()
-            raise failure
+                answer: Answer = admin.network.wait(self._asker.submit(request, admin).result, _RETRY_SECONDS)
+                return answer
+            except Exception as error:
+                self._leaders, tries = {}, tries + 1
+                # Only a new client forgets a stalled connection, or a group's last coordinator.
+                if not isinstance(error, errors.BrokerResponseError) or isinstance(error, errors.NotCoordinatorError):
+                    self._disconnect()
+                failure, spent = explain(error, doing), tries >= _TRIES and time.monotonic() > deadline
+                if spent or isinstance(error, TimeoutError) or not isinstance(failure, UnavailableError):
+                    raise failure from None
+            time.sleep(_RETRY_SECONDS)
 
     def _disconnect(self) -> None:
         if self._admin is not None:

@@ -56,6 +56,15 @@ PASSING = {
     KafkaError._TRANSPORT,
     KafkaError._TIMED_OUT,
 }
+# What comes of a setting of ours, a topic's or a broker's.
+REFUSALS = {
+    KafkaError.TOPIC_EXCEPTION,
+    KafkaError.MSG_SIZE_TOO_LARGE,
+    KafkaError.UNSUPPORTED_COMPRESSION_TYPE,
+    KafkaError.UNSUPPORTED_VERSION,
+    KafkaError._NOT_IMPLEMENTED,
+    KafkaError._UNSUPPORTED_FEATURE,
+}
 # A broker that goes down in mid-login gets the code of a refusal. Only the text tells them apart.
 INTERRUPTED = re.compile(
     "disconnected|transport failure|timed out|reset by peer|broken pipe|unexpected eof",
@@ -182,6 +191,9 @@ class ConfluentReader(AssignedReader):
                 ends[partition] = max(offset, ends.get(partition, 0))
         return list(shares), ends
 
+    def _forget(self) -> None:
+        self._follow({})
+
     def _follow(self, wanted: dict[Partition, int]) -> None:
         if dropped := self._fetching - wanted.keys():
             self._consumer.incremental_unassign([TopicPartition(*partition) for partition in dropped])
@@ -203,8 +215,10 @@ def read_events(events: list[Message]) -> dict[Partition, int]:
                 raise OffsetLostError(f"{partition} does not hold the next offset to read: {error.str()}")
             case KafkaError.TOPIC_AUTHORIZATION_FAILED:
                 raise RefusedError(f"cannot read {partition.topic}: {error.str()}; {ACL_ADVICE}")
-            case code if code not in PASSING and not error.retriable():
-                raise MonitorError(f"cannot read {partition}: {error.str()}")
+            case code if code in REFUSALS:
+                raise RefusedError(f"cannot read {partition}: {error.str()}")
+            case code if code not in PASSING:
+                raise UnavailableError(f"cannot read {partition}: {error.str()}")
     return ends
 
 

@@ -11,6 +11,7 @@ from monitor.kafka.reader import Records, RefusedError, UnavailableError
 log = logging.getLogger(__name__)
 
 _LONGEST_PART = 256 << 10  # bytes of a key or value, so that a letter fits any broker's default limit
+_LONGEST_DETAIL = 10_000  # characters
 _MOST_QUEUED = 64 << 20  # bytes
 _OVERHEAD = 1000  # bytes that a queued letter takes besides
 _RETRY_AFTER = 10.0
@@ -37,7 +38,7 @@ class DeadLetters:
             key, value = (part and part[:_LONGEST_PART] for part in (records.key(index), records.values[index]))
             headers = {
                 "reason": rejection.reason,
-                "detail": rejection.detail,
+                "detail": rejection.detail[:_LONGEST_DETAIL],
                 "topic": records.topic,
                 "partition": str(records.partitions[index]),
                 "offset": str(records.offset(index)),

@@ -8,12 +8,13 @@ from contextlib import closing
 from typing import Any
 
 from kafka import errors
-from kafka.net import KafkaConnectionManager, KafkaNetClient, NetworkSelector
+from kafka.net import KafkaNetClient
 from kafka.net.sasl.oauth import AbstractTokenProvider
 from pydantic import SecretStr
 
 from monitor.config.kafka import KafkaConfig, Tls
 from monitor.errors import MonitorError, UsageError
+from monitor.kafka.network import MOST_WAITS, Network
 from monitor.kafka.reader import RefusedError, UnavailableError
 
 log = logging.getLogger(__name__)
@@ -23,6 +24,37 @@ LOGIN_ADVICE = "check kafka.sasl"
 TLS_ADVICE = "check kafka.tls"
 ACL_ADVICE = "grant the ACLs listed in docs/kafka.md"
 LISTENER_ADVICE = "if the broker is up, check that kafka.tls and kafka.sasl match its listener"
+
+_REFUSED_LOGINS = (
+    errors.SaslAuthenticationFailedError,
+    errors.UnsupportedSaslMechanismError,
+    errors.IllegalSaslStateError,
+)
+# What comes of a setting of ours, a topic's or a broker's.
+_REFUSED_REQUESTS = (
+    errors.IncompatibleBrokerVersion,
+    errors.InconsistentGroupProtocolError,
+    errors.InvalidCommitOffsetSizeError,
+    errors.InvalidConfigurationError,
+    errors.InvalidGroupIdError,
+    errors.InvalidPartitionsError,
+    errors.InvalidRecordError,
+    errors.InvalidRequestError,
+    errors.InvalidSessionTimeoutError,
+    errors.InvalidTimestampError,
+    errors.InvalidTopicError,
+    errors.InvalidTransactionTimeoutError,
+    errors.KafkaConfigurationError,
+    errors.MessageSizeTooLargeError,
+    errors.OffsetMetadataTooLargeError,
+    errors.PolicyViolationError,
+    errors.RecordListTooLargeError,
+    errors.UnrecognizedBrokerVersion,
+    errors.UnsupportedCodecError,
+    errors.UnsupportedCompressionTypeError,
+    errors.UnsupportedForMessageFormatError,
+    errors.UnsupportedVersionError,
+)
 
 
 class HungUpError(RefusedError):
@@ -85,7 +117,6 @@ def shared_settings(config: KafkaConfig) -> dict[str, Any]:
     """What every kafka-python client takes. It holds secrets in the clear."""
     settings: dict[str, Any] = {
         "bootstrap_servers": config.brokers,
-        "bootstrap_timeout_ms": config.timeout_seconds * 1000,
         "client_id": CLIENT_ID,
         "reconnect_backoff_max_ms": 1000,
         "security_protocol": config.security_protocol,
@@ -105,7 +136,10 @@ def shared_settings(config: KafkaConfig) -> dict[str, Any]:
 
 
 def explain(error: BaseException, doing: str) -> MonitorError:
-    """Sort a failure of kafka-python's by whether asking again can help."""
+    """Sort a failure of kafka-python's by whether asking again can help. It can, unless it is known not to.
+
+    The library's own `retriable` is no guide: it denies that of much that a broker's restart causes.
+    """
     if isinstance(error, MonitorError):
         return error
     for cause in (error.__context__, *error.args):
@@ -115,14 +149,11 @@ def explain(error: BaseException, doing: str) -> MonitorError:
     # The producer wraps its first refusal in a plain KafkaError.
     if isinstance(error, errors.AuthorizationError) or "AuthorizationFailedError" in str(error):
         return RefusedError(f"cannot {doing}: {error}; {ACL_ADVICE}")
-    if isinstance(
-        error,
-        errors.SaslAuthenticationFailedError | errors.UnsupportedSaslMechanismError | errors.IllegalSaslStateError,
-    ):
+    if isinstance(error, _REFUSED_LOGINS):
         return RefusedError(f"cannot {doing}: the login was refused: {error}; {LOGIN_ADVICE}")
-    if isinstance(error, OSError) or getattr(error, "retriable", False):
-        return UnavailableError(f"cannot {doing}: {error}")
-    return RefusedError(f"cannot {doing}: {error}")
+    if any(isinstance(error, kind) or kind.__name__ in str(error) for kind in _REFUSED_REQUESTS):
+        return RefusedError(f"cannot {doing}: {error}")
+    return UnavailableError(f"cannot {doing}: {str(error) or 'no answer'}")
 
 
 def explain_login(connection: Any, address: str) -> MonitorError:
@@ -147,15 +178,17 @@ def find_broker(settings: dict[str, Any], timeout: float) -> str:
 
     kafka-python's clients retry a refused login until they time out, and then report only the timeout.
     """
-    deadline = time.monotonic() + timeout
-    with closing(NetworkSelector()) as network, closing(KafkaConnectionManager(network, **settings)) as pool:
+    asked_at, network = time.monotonic(), Network(timeout, settings)
+    with closing(network.selector), closing(network):
         connections = {}
-        for broker in pool.cluster.bootstrap_brokers():
+        for broker in network.cluster.bootstrap_brokers():
             host = f"[{broker.host}]" if ":" in broker.host else broker.host
-            connection = pool.get_connection(broker.node_id, timeout * 1000, refresh_metadata_on_err=False)
+            connection = network.get_connection(
+                broker.node_id, MOST_WAITS * timeout * 1000, refresh_metadata_on_err=False
+            )
             connections[f"{host}:{broker.port}"] = connection
-        while time.monotonic() < deadline and not all(c.init_future.failed() for c in connections.values()):
-            network.poll(timeout_ms=20)
+        while not network.overdue(asked_at) and not all(c.init_future.failed() for c in connections.values()):
+            network.selector.poll(timeout_ms=20)
             for address, connection in connections.items():
                 if connection.init_future.succeeded():
                     return address
@@ -164,24 +197,32 @@ def find_broker(settings: dict[str, Any], timeout: float) -> str:
 
 
 def open_client(kind: Any, config: KafkaConfig, *, tuning: dict[str, Any] | None = None, **fixed: Any) -> Any:
-    """Connect a kafka-python client. The user's options override `tuning`, but not `fixed`."""
+    """Connect a kafka-python client, and give it a `network`. The user's options override `tuning`, but not `fixed`."""
     library_log("kafka")
-    settings = shared_settings(config)
+    settings, started = shared_settings(config), time.monotonic()
     try:
         address = find_broker(settings, config.timeout_seconds)
     except HungUpError:  # A broker that is going down hangs up too, but does not get that far again.
         address = find_broker(settings, config.timeout_seconds)
-    settings["bootstrap_servers"] = [address]
+    login_seconds = time.monotonic() - started
+    settings |= {
+        "bootstrap_servers": [address],
+        "bootstrap_timeout_ms": (2 * login_seconds + config.timeout_seconds) * 1000,
+    }
     accepted = {name: value for name, value in settings.items() if name in kind.DEFAULT_CONFIG}
-    networks = []
+    networks: list[Network] = []
 
     def open_network(**network_settings: Any) -> Any:
-        networks.append(KafkaNetClient(**network_settings))
-        return networks[-1]
+        networks.append(network := Network(config.timeout_seconds, network_settings))
+        return KafkaNetClient(network.selector, network)
 
     try:
-        return kind(**{**(tuning or {}), **accepted, **fixed}, kafka_client=open_network)
+        client = kind(**{**(tuning or {}), **accepted, **fixed}, kafka_client=open_network)
     except errors.KafkaError as error:
         for network in networks:  # A constructor that fails leaves its I/O thread running.
             network.close()
-        raise UnavailableError(f"cannot connect to Kafka at {address}: {error}; {LISTENER_ADVICE}") from None
+            network.selector.close()
+        failure = explain(error, f"connect to Kafka at {address}")
+        raise type(failure)(f"{failure}; {LISTENER_ADVICE}") from None
+    (client.network,) = networks
+    return client

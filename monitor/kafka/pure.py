@@ -13,7 +13,7 @@ from monitor.config.kafka import KafkaConfig
 from monitor.errors import MonitorError
 from monitor.kafka.assignment import FETCH_MAX_BYTES, FETCH_MIN_BYTES, FETCH_WAIT_MS, AssignedReader
 from monitor.kafka.login import explain, open_client
-from monitor.kafka.reader import OffsetLostError, Partition, Records, UnavailableError
+from monitor.kafka.reader import OffsetLostError, Partition, Records
 
 TUNING = {
     "fetch_min_bytes": FETCH_MIN_BYTES,
@@ -63,6 +63,9 @@ class PureReader(AssignedReader):
             self._consumer.close(autocommit=False)
             self._consumer = None
 
+    def _forget(self) -> None:
+        self.close()
+
     def _fetch(
         self, wanted: dict[Partition, int], max_records: int, timeout: float
     ) -> tuple[list[Records], dict[Partition, int]]:
@@ -77,13 +80,7 @@ class PureReader(AssignedReader):
             names = ", ".join(str(Partition(*partition)) for partition in lost)
             raise OffsetLostError(f"{names} does not hold the next offset to read") from None
         except (errors.KafkaError, MonitorError) as error:
-            failure = explain(error, f"read {', '.join(sorted({topic for topic, _ in wanted}))}")
-            if not isinstance(failure, UnavailableError):
-                raise failure from None
-        # Records may have been dropped, so a new consumer starts from the positions.
-        self.close()
-        time.sleep(max(0, deadline - time.monotonic()))
-        return [], {}
+            raise explain(error, f"read {', '.join(sorted({topic for topic, _ in wanted}))}") from None
 
     def _follow(self, wanted: dict[Partition, int]) -> None:
         offsets = {TopicPartition(*partition): offset for partition, offset in wanted.items()}

@@ -18,11 +18,11 @@ class Partition(NamedTuple):
 
 
 class UnavailableError(MonitorError):
-    """Kafka gave no answer in time. Asking again may work."""
+    """Kafka gave no answer in time, or cannot give one yet. Asking again may work."""
 
 
 class RefusedError(MonitorError):
-    """Kafka said no, to a login, a certificate or a permission. Asking again will not help."""
+    """Kafka said no, to a login, a certificate, a permission or a setting. Asking again will not help."""
 
 
 class OffsetLostError(MonitorError):

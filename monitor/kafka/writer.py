@@ -10,6 +10,9 @@ from monitor.kafka.login import explain, open_client
 from monitor.kafka.reader import UnavailableError
 
 FOREVER_MS = 2**31 - 1
+LARGEST_REQUEST = 1_000_000
+"""Bytes of records. With its framing, a request stays under the 1,046,528 that Azure Event Hubs takes."""
+_CHECK_SECONDS = 0.1
 
 
 class Outgoing(NamedTuple):
@@ -42,7 +45,7 @@ class Writer:
             producer = self._connect()
             sends = self._unconfirmed[topic] = []
             for key, value, headers in messages:
-                sends.append(producer.send(topic, value, key, list(headers)))
+                sends.append(producer.network.wait(producer.send, topic, value, key, list(headers)))
             self._confirm(topic)
         except errors.KafkaError as error:
             if not isinstance(error, errors.KafkaTimeoutError):
@@ -61,6 +64,7 @@ class Writer:
             self._producer = open_client(
                 Producer,
                 self._config,
+                tuning={"max_request_size": LARGEST_REQUEST},
                 acks="all",
                 enable_idempotence=True,
                 allow_auto_create_topics=False,
@@ -74,7 +78,7 @@ class Writer:
     def _confirm(self, topic: str) -> None:
         for send in self._unconfirmed.get(topic, ()):
             try:
-                send.get(self._config.timeout_seconds)
+                self._producer.network.wait(send.get, _CHECK_SECONDS)
             except errors.KafkaTimeoutError:
                 if send.failed():
                     self.close()

@@ -5,10 +5,11 @@ import threading
 from contextlib import contextmanager
 
 import pytest
-from kafka import TopicPartition
+from kafka import KafkaProducer, TopicPartition, errors
 
 from monitor.config.kafka import KafkaConfig
 from monitor.kafka.cluster import Cluster, Outgoing
+from monitor.kafka.login import explain
 from monitor.kafka.reader import Partition, RefusedError, UnavailableError
 from monitor.kafka.writer import Writer
 from tests.servers.topics import eventually
@@ -60,6 +61,36 @@ def test_offsets_follow_writes_and_retention(cluster, topics):
     topics.truncate(name, before=2)
     assert cluster.starts(partitions) == {used: 2, empty: 0}
     assert cluster.ends(partitions) == {used: 5, empty: 0}
+
+
+def test_only_the_written_end_passes_an_open_transaction(broker, cluster, topics):
+    name = topics.create()
+    partition = Partition(name, 0)
+    with KafkaProducer(bootstrap_servers=broker.address, transactional_id=name) as producer:
+        producer.init_transactions()
+        producer.begin_transaction()
+        producer.send(name, b"x").get()
+        assert (cluster.ends([partition]), cluster.written_ends([partition])) == ({partition: 0}, {partition: 1})
+        producer.commit_transaction()
+    eventually(lambda: cluster.ends([partition]) == {partition: 2})
+
+
+@pytest.mark.parametrize(
+    ("error", "kind"),
+    [
+        (errors.UnknownBrokerIdError(-1), UnavailableError),
+        (errors.BrokerNotAvailableError(), UnavailableError),
+        (errors.UnknownError(), UnavailableError),
+        (errors.UnknownMemberIdError(), UnavailableError),
+        (errors.OutOfOrderSequenceNumberError(), UnavailableError),
+        (errors.InvalidReplicationFactorError(), UnavailableError),
+        (errors.InvalidSessionTimeoutError(), RefusedError),
+        (errors.KafkaError(errors.MessageSizeTooLargeError()), RefusedError),
+        (errors.KafkaError(errors.TransactionalIdAuthorizationFailedError()), RefusedError),
+    ],
+)
+def test_only_what_waiting_cannot_cure_is_a_refusal(error, kind):
+    assert type(explain(error, "ask")) is kind
 
 
 def test_sends_in_order_with_keys_and_headers(cluster, topics):

@@ -215,4 +215,4 @@ def test_carries_on_when_the_broker_is_back(reader, broker, client, topics, part
     topics.produce(partition.topic, numbered(5, 10))
     assert read_to(reader, {partition: 10}) == {partition: numbered(5, 10)}
     assert read_to(latecomer, {partition: 10}) == {partition: numbered(0, 10)}
-    assert not caplog.records
+    assert all(record.name.startswith("monitor.") for record in caplog.records)

@@ -112,12 +112,13 @@ class Broker:
         listeners: Mapping[str, str] | None = None,
         settings: Mapping[str, object] | None = None,
         format_options: Sequence[str] = (),
+        cluster_id: str | None = None,
     ) -> None:
         protocols = {"PLAINTEXT": "PLAINTEXT", "CONTROLLER": "PLAINTEXT", **(listeners or {})}
         self.ports = {name: free_port() for name in protocols}
         self.port = self.ports["PLAINTEXT"] = port or self.ports["PLAINTEXT"]
         self.address = f"127.0.0.1:{self.port}"
-        self._settings = {
+        self.settings = {
             **ONE_NODE,
             "listeners": ",".join(f"{name}://127.0.0.1:{port}" for name, port in self.ports.items()),
             "listener.security.protocol.map": ",".join(map(":".join, protocols.items())),
@@ -126,6 +127,7 @@ class Broker:
             **(settings or {}),
         }
         self._format_options = format_options
+        self.cluster_id = cluster_id or base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
         self._folder: Path | None = None
         self._process: subprocess.Popen[bytes] | None = None
 
@@ -180,10 +182,9 @@ class Broker:
     def _format(self) -> Path:
         fetch_jars()
         folder = Path(tempfile.mkdtemp(prefix="kafka-"))
-        properties = "".join(f"{key}={value}\n" for key, value in self._settings.items())
+        properties = "".join(f"{key}={value}\n" for key, value in self.settings.items())
         (folder / "broker.properties").write_text(properties)
-        cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-        options = [f"--cluster-id={cluster_id}", "--config=broker.properties", *self._format_options]
+        options = [f"--cluster-id={self.cluster_id}", "--config=broker.properties", *self._format_options]
         run([*JAVA, "kafka.tools.StorageTool", "format", *options], folder)
         return folder
 

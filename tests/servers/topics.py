@@ -32,8 +32,8 @@ def null_key(message):
 
 
 class Topics:
-    def __init__(self, address):
-        self.address = address
+    def __init__(self, address, replicas=1):
+        self.address, self._replicas = address, replicas
         self.admin = KafkaAdminClient(bootstrap_servers=address)
 
     def name(self):
@@ -44,7 +44,9 @@ class Topics:
         """Make a topic and return its name. Write `cleanup.policy` as `cleanup_policy`."""
         name = name or self.name()
         configs = {key.replace("_", "."): str(value) for key, value in config.items()}
-        self.admin.create_topics({name: {"num_partitions": partitions, "replication_factor": 1, "configs": configs}})
+        self.admin.create_topics(
+            {name: {"num_partitions": partitions, "replication_factor": self._replicas, "configs": configs}}
+        )
         self._await_leaders(name, partitions)
         return name
 
