@@ -8,13 +8,12 @@ from contextlib import closing
 from typing import Any
 
 from kafka import errors
-from kafka.net import KafkaNetClient
 from kafka.net.sasl.oauth import AbstractTokenProvider
 from pydantic import SecretStr
 
 from monitor.config.kafka import KafkaConfig, Tls
 from monitor.errors import MonitorError, UsageError
-from monitor.kafka.network import MOST_WAITS, Network
+from monitor.kafka.network import MOST_WAITS, Network, NetworkClient
 from monitor.kafka.reader import RefusedError, UnavailableError
 
 log = logging.getLogger(__name__)
@@ -214,7 +213,7 @@ def open_client(kind: Any, config: KafkaConfig, *, tuning: dict[str, Any] | None
 
     def open_network(**network_settings: Any) -> Any:
         networks.append(network := Network(config.timeout_seconds, network_settings))
-        return KafkaNetClient(network.selector, network)
+        return NetworkClient(network.selector, network)
 
     try:
         client = kind(**{**(tuning or {}), **accepted, **fixed}, kafka_client=open_network)

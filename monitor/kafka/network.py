@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from kafka import errors
-from kafka.net import KafkaConnectionManager, NetworkSelector
+from kafka.net import KafkaConnectionManager, KafkaNetClient, NetworkSelector
 
 Answer = TypeVar("Answer")
 
@@ -64,3 +64,12 @@ class Network(KafkaConnectionManager):  # type: ignore[misc]
 
     def _note_login(self, _: object) -> None:
         self._logged_in_at = time.monotonic()
+
+
+class NetworkClient(KafkaNetClient):  # type: ignore[misc]
+    def await_ready(self, *args: Any, **options: Any) -> bool:
+        """False for a broker that is down. If it raises, the producer drops the request, and its transaction hangs."""
+        try:
+            return bool(super().await_ready(*args, **options))
+        except errors.KafkaConnectionError:
+            return False

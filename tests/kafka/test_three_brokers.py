@@ -9,6 +9,7 @@ import pytest
 from confluent_kafka import Producer
 from kafka.errors import KafkaError
 
+from monitor.cluster.transactions import Transactor, Write
 from monitor.config.kafka import KafkaConfig
 from monitor.kafka.cluster import Cluster, Outgoing
 from monitor.kafka.connect import open_reader
@@ -41,8 +42,9 @@ def topics(brokers):
 def monitors(tmp_path, topics, closed_after):
     """Starts a daemon with each client and a cluster, on one topic, and returns a check of their counts."""
 
-    def start(topic, replicas, **kafka):
+    def start(topic, replicas, sweep_every="1s", checkpoint_every="2s", **kafka):
         cluster = closed_after(Replicas(tmp_path, topics, [topic], MODEL, shards=3, client="auto"))
+        cluster.config |= {"sweep_every": sweep_every, "checkpoint_every": checkpoint_every}
         cluster.config["kafka"] |= kafka
         daemons = []
         for client in CLIENTS:
@@ -52,7 +54,7 @@ def monitors(tmp_path, topics, closed_after):
             cluster.add()
 
         def check(messages):
-            eventually(lambda: any(replica.metric("caught_up") for replica in cluster.live), 180)
+            eventually(lambda: any(replica.get("/api/report")[0] == 200 for replica in cluster.live), 180)
             for report in [*(each.report_after(len(messages)) for each in daemons), cluster.report_after(messages)]:
                 assert_exact(report, messages)
                 assert_counted_once(report, messages)
@@ -131,10 +133,25 @@ def test_a_partition_with_no_leader_is_waited_for_and_so_is_a_write_with_too_few
     assert [record.value for record in topics.read(strict)] == [b"held", b"next"]
 
 
+def test_transactions_go_on_when_their_coordinator_stops(brokers, topics, closed_after):
+    topic, config = topics.create(), KafkaConfig(brokers=topics.address)
+    transactor, write = closed_after(Transactor(config, topic)), Write(topic, 0, None, b"v")
+    transactor.write([write])
+    coordinator = topics.admin.describe_transactions([topic])[topic].coordinator_id
+    (away,) = [broker for broker in brokers if broker.settings["node.id"] == coordinator]
+    away.stop()
+    try:
+        transactor.write([write])
+    finally:
+        away.start()
+    eventually(lambda: len(topics.read(topic)) == 2)
+
+
 def test_both_clients_and_a_cluster_work_over_slow_links(brokers, topics, monitors):
     topic, messages = topics.create(6), in_time_order(*calibrated(1000, days=9))
     topics.produce(topic, messages)
-    monitors(topic, replicas=1, brokers=[broker.link.address for broker in brokers], sasl=LOGIN)(messages)
+    slow = [broker.link.address for broker in brokers]
+    monitors(topic, replicas=1, sweep_every="15s", checkpoint_every="1m", brokers=slow, sasl=LOGIN)(messages)
 
 
 def test_the_time_limit_is_for_each_answer(brokers, topics, closed_after):
