@@ -151,7 +151,7 @@ def test_both_clients_and_a_cluster_work_over_slow_links(brokers, topics, monito
     topic, messages = topics.create(6), in_time_order(*calibrated(1000, days=9))
     topics.produce(topic, messages)
     slow = [broker.link.address for broker in brokers]
-    monitors(topic, replicas=1, sweep_every="15s", checkpoint_every="1m", brokers=slow, sasl=LOGIN)(messages)
+    monitors(topic, replicas=1, sweep_every="15s", checkpoint_every="10s", brokers=slow, sasl=LOGIN)(messages)
 
 
 def test_the_time_limit_is_for_each_answer(brokers, topics, closed_after):
