@@ -11,8 +11,10 @@ from tests.servers.topics import Topics
 
 
 @pytest.fixture(scope="session")
-def require():
+def require(pytestconfig):
     """`require("promtool")` gives the program's path, or skips the test."""
+    if pytestconfig.getoption("quick"):  # for a test that asks for a server only once it runs
+        pytest.skip("needs a server, and --quick was given")
     return programs.require
 
 

@@ -187,10 +187,12 @@ def _connections(config: RegistryConfig) -> urllib3.PoolManager:
     except OSError as error:
         raise UsageError(f"schema_registry.tls: cannot load its files: {error}") from None
     context.check_hostname = tls.verify_hostname
+    any_host = config.url.startswith("https:") and not tls.verify_hostname
+    options: dict[str, Any] = {"assert_hostname": False} if any_host else {}  # early urllib3 2 refuses it for http
     return urllib3.PoolManager(
         headers=config.reveal_headers(),
         timeout=config.timeout_seconds,
         retries=False,
         ssl_context=context,
-        assert_hostname=None if tls.verify_hostname else False,
+        **options,
     )
