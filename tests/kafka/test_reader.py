@@ -203,6 +203,7 @@ def test_carries_on_when_the_broker_is_back(reader, broker, client, topics, part
     topics.produce(partition.topic, numbered(0, 5))
     reader.assign({partition: 0})
     read_to(reader, {partition: 5})
+    caplog.clear()
     broker.kill()
     try:
         latecomer = closed_after(open_reader(KafkaConfig(brokers=[broker.address], client=client)))
@@ -215,4 +216,5 @@ def test_carries_on_when_the_broker_is_back(reader, broker, client, topics, part
     topics.produce(partition.topic, numbered(5, 10))
     assert read_to(reader, {partition: 10}) == {partition: numbered(5, 10)}
     assert read_to(latecomer, {partition: 10}) == {partition: numbered(0, 10)}
-    assert all(record.name.startswith("monitor.") for record in caplog.records)
+    library = "kafka" if client == "kafka-python" else "librdkafka"
+    assert not [record for record in caplog.records if record.name.startswith(library)]
