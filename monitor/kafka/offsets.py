@@ -13,8 +13,7 @@ from kafka.protocol.consumer import IsolationLevel, ListOffsetsRequest
 from monitor.kafka.network import Network
 from monitor.kafka.reader import Partition
 
-# A broker answers any other id as it would a fellow broker: with records that are not yet replicated or committed.
-_CONSUMER = -1
+_CONSUMER = -1  # in place of a fellow broker's id
 
 
 def list_offsets(
