@@ -4,20 +4,26 @@ follower = ThresholdFollower("localhost:9092", model="fraud", version="v3", defa
 flagged = score >= follower.threshold
 """
 
+import encodings.idna  # noqa: F401
 import json
 import logging
 import math
 import os
+import selectors
 import threading
 import time
 import weakref
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
+# All that the thread needs is imported here: a child that is forked in mid-import would wait for that module for ever.
+from kafka import KafkaConsumer, TopicPartition
+
 log = logging.getLogger(__name__)
 
 _REREAD_AFTER = 60.0  # seconds; reading afresh finds new partitions, and a topic that was made again
 _RETRY_AFTER = 1.0
+_FORK_WAIT = 1.0  # seconds after a follower is made, during which a fork waits for its first reading
 
 
 class _Update(NamedTuple):
@@ -51,9 +57,12 @@ class ThresholdFollower:
         self._topic = topic
         self._options = {"bootstrap_servers": brokers if isinstance(brokers, str) else list(brokers), **options}
         self._closed = False
+        self._made_at = time.monotonic()
         self._start()
-        restart = weakref.WeakMethod(self._start)
-        os.register_at_fork(after_in_child=lambda: (start := restart()) and start())
+        before, after = weakref.WeakMethod(self._before_fork), weakref.WeakMethod(self._start)
+        os.register_at_fork(
+            before=lambda: (hook := before()) and hook(), after_in_child=lambda: (hook := after()) and hook()
+        )
 
     def wait(self, timeout: float | None = None) -> bool:
         """Wait until the topic has been read to its end once. False if the time ran out first."""
@@ -68,6 +77,10 @@ class ThresholdFollower:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _before_fork(self) -> None:
+        """Connecting takes locks in the resolver and the TLS library, which a child would inherit as held."""
+        self.wait(self._made_at + _FORK_WAIT - time.monotonic())
 
     def _start(self) -> None:
         self._caught_up = threading.Event()
@@ -87,13 +100,12 @@ class ThresholdFollower:
 
     def _read_afresh(self) -> None:
         """Values that have been replaced are passed over: none is used before the end has been reached."""
-        from kafka import KafkaConsumer, TopicPartition  # slow to import, so not on the caller's thread
-
         fixed = {
             "auto_offset_reset": "earliest",
             "isolation_level": "read_committed",
             "allow_auto_create_topics": False,
             "group_id": None,
+            "selector": selectors.PollSelector,  # an epoll set would be shared with a forked child
         }
         with KafkaConsumer(**self._options | fixed) as consumer:
             numbers = consumer.partitions_for_topic(self._topic)

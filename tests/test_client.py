@@ -1,10 +1,13 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from monitor.client import ThresholdFollower
+from tests.servers.broker import free_port
+from tests.servers.daemon import get
 from tests.servers.topics import eventually
 
 
@@ -93,6 +96,48 @@ os._exit(1)
         assert process.stdout.readline() == b"forked" + os.linesep.encode()
         topics.produce(topic, [update(2, 0.2)])
         assert process.wait(90) == 0
+
+
+def test_every_worker_of_a_preloaded_gunicorn_follows(topics, broker, tmp_path):
+    topic, address = topics.create(), f"127.0.0.1:{free_port()}"
+    topics.produce(topic, [update(1, 0.1)])
+    (tmp_path / "service.py").write_text(f"""
+import os, time
+from monitor.client import ThresholdFollower
+follower = ThresholdFollower({broker.address!r}, topic={topic!r}, model="fraud", version="v3", default=0.5)
+def app(environ, respond):
+    time.sleep(0.05)
+    respond("200 OK", [])
+    return [f"{{os.getpid()}} {{follower.threshold}}".encode()]
+""")
+
+    def served():
+        with ThreadPoolExecutor(4) as pool:
+            answers = {text for status, text in pool.map(get, [f"http://{address}"] * 4) if status == 200}
+        return [float(answer.split()[1]) for answer in answers]
+
+    options = ["--preload", "--workers", "2", "--bind", address, "--pythonpath", tmp_path, "service:app"]
+    environment = os.environ | {"HOME": str(tmp_path), "XDG_RUNTIME_DIR": str(tmp_path)}  # for its control socket
+    with subprocess.Popen([sys.executable, "-m", "gunicorn", *options], env=environment) as server:
+        try:
+            eventually(lambda: served() == [0.1, 0.1], 30)
+            topics.produce(topic, [update(2, 0.2)])
+            eventually(lambda: served() == [0.2, 0.2], 30)
+        finally:
+            server.terminate()
+
+
+def test_its_thread_imports_nothing_that_a_fork_could_cut_short(topics, broker):
+    topic = topics.create()
+    topics.produce(topic, [update(1, 0.1)], compression_type="gzip")
+    program = f"""
+import sys
+from monitor.client import ThresholdFollower
+before = set(sys.modules)
+assert ThresholdFollower({broker.address!r}, topic={topic!r}, model="fraud", default=0.5).wait(60)
+print(*sys.modules.keys() - before)
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == []
 
 
 def test_it_imports_none_of_the_engine():
