@@ -1,6 +1,7 @@
 """One entry of the `models` section."""
 
 import math
+from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -57,6 +58,12 @@ class ModelConfig(Policy):
     def decision_names(self) -> list[str]:
         """From the lowest threshold to the highest."""
         return sorted(self.decisions, key=lambda name: self.decisions[name].threshold) or [DEFAULT_DECISION]
+
+    @property
+    def threshold_range(self) -> tuple[float, float]:
+        """From the lowest score to a thousandth of the range above the highest, which flags nothing."""
+        low, high = (Decimal(str(end)) for end in self.score_range)
+        return float(low), float(high + (high - low) / 1000)
 
     def policy(self, version: str, decision: str = DEFAULT_DECISION) -> Policy:
         policy = self.decisions.get(decision, self)
@@ -125,4 +132,20 @@ class ModelConfig(Policy):
         low, high = self.score_range
         if not 0 < high - low < 1e300:
             raise ValueError("score_range: give the lowest score, then a higher one, like [0, 1000]")
+        return self
+
+    @model_validator(mode="after")
+    def _thresholds_are_in_the_score_range(self) -> Self:
+        given: dict[str, Policy | Override] = {f"decisions.{name}.": own for name, own in self.decisions.items()}
+        given = given or {"": self}
+        for version, own in self.versions.items():
+            given[f"versions.{version}."] = own
+            given |= {f"versions.{version}.decisions.{name}.": each for name, each in own.decisions.items()}
+        low, top = self.threshold_range
+        for key, setting in given.items():
+            if setting.threshold is not None and not low <= setting.threshold <= top:
+                raise ValueError(
+                    f"{key}threshold: {setting.threshold:g} is outside score_range [{low:g}, {self.score_range[1]:g}]; "
+                    f"correct one of them. To flag nothing, use {top}"
+                )
         return self

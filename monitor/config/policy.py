@@ -67,6 +67,10 @@ class Guardrails(Section):
     min_threshold: float | None = None
     max_threshold: float | None = None
 
+    def allow(self, threshold: float) -> bool:
+        low, high = self.min_threshold, self.max_threshold
+        return (low is None or low <= threshold) and (high is None or threshold <= high)
+
     def cooldown_for(self, window: int) -> int:
         """The default stays under a day, so that a daily sweep that runs a little early can still move."""
         return min(window // 8, 20 * HOUR) if self.cooldown is None else self.cooldown

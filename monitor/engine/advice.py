@@ -30,19 +30,17 @@ def advise(
         above.pop(0)
         ceiling = min((min(other.threshold, other.recommended) for other in above), default=math.inf)
         assessment = Assessment(watch, version, decision, now)
-        policy = _between(assessment.policy, floor, ceiling, standing.recommended)
+        policy = _between(assessment.policy, watch.model.threshold_range, floor, ceiling, standing.recommended)
         advice[decision] = _recommend(assessment, policy, standing, caught_up)
         floor = max(standing.threshold, standing.recommended, advice[decision].threshold)
     return advice
 
 
-def _between(policy: Policy, floor: float, ceiling: float, standing: float) -> Policy:
-    """With bounds that exclude the floor and the ceiling, unless the threshold already stands on one."""
-    if (floor, ceiling) == (-math.inf, math.inf):
-        return policy
+def _between(policy: Policy, limits: tuple[float, float], floor: float, ceiling: float, standing: float) -> Policy:
+    """With bounds within the limits that exclude the floor and the ceiling, unless the threshold stands on one."""
     rails = policy.guardrails
-    least = min(math.nextafter(floor, math.inf), standing)
-    most = max(math.nextafter(ceiling, -math.inf), standing)
+    least = max(min(math.nextafter(floor, math.inf), standing), limits[0])
+    most = min(max(math.nextafter(ceiling, -math.inf), standing), limits[1])
     bounds = {
         "min_threshold": least if rails.min_threshold is None else max(least, rails.min_threshold),
         "max_threshold": most if rails.max_threshold is None else min(most, rails.max_threshold),
