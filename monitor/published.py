@@ -25,6 +25,21 @@ class Message(BaseModel):
         return self.model_dump_json(by_alias=True).encode()
 
 
+class Writer(BaseModel):
+    """A daemon's process, or a whole cluster."""
+
+    model_config = ConfigDict(frozen=True)
+
+    id: str
+    started: int
+    """Epoch milliseconds; 0 for a cluster. Of two writers for one model, the later one stands by."""
+    group: str
+    """The consumer group in which it shows that it is alive, once it has met another."""
+
+    def precedes(self, other: "Writer") -> bool:
+        return (self.started, self.id) < (other.started, other.id)
+
+
 class ThresholdMessage(Message):
     type: Literal["threshold"] = "threshold"
     sequence: int
@@ -39,6 +54,8 @@ class ThresholdMessage(Message):
     """When `recommended` last changed."""
     reason: str
     evidence: dict[str, Any]
+    writer: Writer | None = None
+    """Null in a replay."""
 
     @property
     def summary(self) -> str:

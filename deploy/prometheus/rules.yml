@@ -133,7 +133,7 @@ groups:
         for: 3m
         labels: {severity: critical}
         annotations:
-          summary: '{{ $labels.instance }} has stopped reading; its /healthz says why'
+          summary: '{{ $labels.instance }} has stopped reading or sweeping; its /healthz says why'
           runbook: docs/runbook.md#thresholdmonitorunhealthy
 
       - alert: ThresholdMonitorKafkaAway
@@ -172,6 +172,29 @@ groups:
         annotations:
           summary: '{{ $labels.instance }} keeps failing to publish'
           runbook: docs/runbook.md#thresholdmonitorpublishfailing
+
+      - alert: ThresholdMonitorChangeUnpublished
+        expr: threshold_monitor_thresholds_unpublished > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: '{{ $labels.instance }} has a change of threshold that has not reached serving'
+          runbook: docs/runbook.md#thresholdmonitorchangeunpublished
+
+      - alert: ThresholdMonitorTopicDisturbed
+        expr: increase(threshold_monitor_output_disturbances_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.instance }} found an output topic deleted, emptied or written to by another'
+          runbook: docs/runbook.md#thresholdmonitortopicdisturbed
+
+      - alert: ThresholdMonitorStandingBy
+        expr: threshold_monitor_standing_by > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.instance }} publishes no thresholds, because another daemon does'
+          runbook: docs/runbook.md#thresholdmonitorstandingby
 
       - alert: ThresholdMonitorReloadRefused
         expr: threshold_monitor_config_reload_successful == 0

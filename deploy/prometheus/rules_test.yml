@@ -253,7 +253,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, instance: a}
             exp_annotations:
-              summary: a has stopped reading; its /healthz says why
+              summary: a has stopped reading or sweeping; its /healthz says why
               runbook: docs/runbook.md#thresholdmonitorunhealthy
 
   - name: lag matters when sweeps find a backlog
@@ -320,6 +320,51 @@ tests:
             exp_annotations:
               summary: a keeps failing to publish
               runbook: docs/runbook.md#thresholdmonitorpublishfailing
+
+  - name: a change that stays unpublished
+    interval: 1m
+    input_series:
+      - series: threshold_monitor_thresholds_unpublished{instance="a"}
+        values: 0 1x9 0
+    alert_rule_test:
+      - eval_time: 7m
+        alertname: ThresholdMonitorChangeUnpublished
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations:
+              summary: a has a change of threshold that has not reached serving
+              runbook: docs/runbook.md#thresholdmonitorchangeunpublished
+      - {eval_time: 20m, alertname: ThresholdMonitorChangeUnpublished, exp_alerts: []}
+
+  - name: a disturbed topic is told of for a quarter of an hour
+    interval: 1m
+    input_series:
+      - series: threshold_monitor_output_disturbances_total{instance="a"}
+        values: 0 1x30
+    alert_rule_test:
+      - eval_time: 7m
+        alertname: ThresholdMonitorTopicDisturbed
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations:
+              summary: a found an output topic deleted, emptied or written to by another
+              runbook: docs/runbook.md#thresholdmonitortopicdisturbed
+      - {eval_time: 20m, alertname: ThresholdMonitorTopicDisturbed, exp_alerts: []}
+
+  - name: two daemons overlap for longer than a rollout
+    interval: 1m
+    input_series:
+      - series: threshold_monitor_standing_by{instance="a"}
+        values: 0 1x9 0
+    alert_rule_test:
+      - eval_time: 7m
+        alertname: ThresholdMonitorStandingBy
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations:
+              summary: a publishes no thresholds, because another daemon does
+              runbook: docs/runbook.md#thresholdmonitorstandingby
+      - {eval_time: 20m, alertname: ThresholdMonitorStandingBy, exp_alerts: []}
 
   - name: a refused reload fires until one succeeds
     interval: 1m

@@ -4,6 +4,7 @@ import logging
 import time
 from collections import Counter
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from secrets import token_hex
 from threading import Event
 
@@ -14,14 +15,18 @@ from monitor.cluster.fenced import FencedCluster
 from monitor.cluster.snapshot import Answers, Call, Snapshot, tag
 from monitor.cluster.state import State, Vigil, vigil_writes
 from monitor.cluster.summing import add_up
+from monitor.cluster.transactions import Write
 from monitor.config.root import Config
+from monitor.decide.standing import Standing
 from monitor.engine.engine import Engine
+from monitor.engine.thresholds import Models, Owner
 from monitor.export.board import Board
 from monitor.kafka.connect import open_reader
 from monitor.kafka.publisher import AlertPublisher, Publisher
 from monitor.kafka.reader import Partition, UnavailableError
 from monitor.kafka.writer import Outgoing
 from monitor.logs import Throttle
+from monitor.published import Writer
 from monitor.window.histograms import Windows
 
 log = logging.getLogger(__name__)
@@ -29,18 +34,29 @@ log = logging.getLogger(__name__)
 _PATIENCE = 5.0  # seconds that a call may go unanswered before the report says `behind`
 _RECALL_AFTER = 1.0  # seconds, when the answers could not be added
 _NOTABLE_DISAGREEMENTS = 5  # in a row
+_SAVED = b"threshold "  # begins the keys of the standings in the state topic
+
+
+def saved_standings(backbone: Backbone) -> dict[Owner, Standing]:
+    """They outlive the thresholds topic, so that any decider can fill it again."""
+    records = [value for key, value in backbone.saved().items() if key.startswith(_SAVED)]
+    return dict(msgspec.json.decode(record, type=tuple[Owner, Standing]) for record in records)
 
 
 class Deciding:
     """Lasts until its seat is lost or an error is raised. The next one carries on from the topics."""
 
-    def __init__(self, config: Config, backbone: Backbone, board: Board, sweep_due: Event) -> None:
+    def __init__(self, config: Config, backbone: Backbone, board: Board, sweep_due: Event, first: Models) -> None:
+        """`first` are the models that the process started with."""
         self.engine = Engine(config, Counter())
         self.caught_up = False
+        self.owes_sweep = True
         self.sweep_seconds: float | None = None
         self._config, self._backbone, self._board, self._sweep_due = config, backbone, board, sweep_due
         self._answers: Answers | None = None  # while a sweep is open
         self._answered = False  # whether every shard has answered the last call
+        self._heard: list[Snapshot] | None = None  # the answers to a call, once all have come or time has run out
+        self._called: dict[Owner, Standing] = {}  # the thresholds that those answers count at
         self._called_at = 0.0
         self._recall_at: float | None = 0.0
         self._latest_now: int | None = None
@@ -48,29 +64,42 @@ class Deciding:
         self._summed: list[Windows] = []
         with ExitStack() as cleanup:
             self._outputs = cleanup.enter_context(closing(FencedCluster(config.kafka, backbone.decider_group)))
-            self._publisher = Publisher(config.kafka, self._outputs, self.engine)
+            writer = Writer(id=backbone.name, started=0, group=f"{backbone.name}-publisher")
+            self.publisher = Publisher(config.kafka, self._outputs, self.engine, writer)
             self._alert_publisher = AlertPublisher(config.kafka, self._outputs, self.engine)
             State(backbone).vigil.restore(self.engine)
+            self._saved = saved_standings(backbone)
+            self.engine.thresholds.expect(first, named_in=config.models)
+            self.engine.thresholds.standings.update(self._saved)
+            self.engine.configure(config, recount=True)
             self._reader = cleanup.enter_context(closing(open_reader(config.kafka)))
             self._reader.assign(backbone.ends([Partition(backbone.tallies, 0)]))
-            cleanup.callback(setattr, board, "posting", None)
+            cleanup.callback(board.clear)
             self.close = cleanup.pop_all().close
         log.info("Deciding for the cluster")
 
     @property
-    def failures(self) -> int:
-        return self._publisher.failures + self._alert_publisher.failures
+    def totals(self) -> dict[str, int]:
+        return {
+            "publish_failures_total": self.publisher.failures + self._alert_publisher.failures,
+            "output_disturbances_total": self.publisher.disturbances + self._alert_publisher.disturbances,
+        }
 
     def turn(self) -> None:
         if self._outputs.spent:
             raise UnavailableError("this decider may have been replaced")
+        if self.publisher.due:
+            self._serve()
         answers, now = self._answers, time.monotonic()
         records = [value for share in self._reader.poll(100, 0) for value in share.values if value]
         if answers and sum(map(answers.add, records)) and len(answers.snapshots) == len(self._backbone.shards):
             self._answered = True
+            self._hear(answers)
             self._sweep(list(answers.snapshots.values()))
             return
         overdue = not self._answered and now - self._called_at > _PATIENCE
+        if overdue and answers:
+            self._hear(answers)
         if overdue and self.caught_up:
             self._hold()
         if (self._sweep_due.is_set() and (self._answered or overdue)) or (
@@ -78,10 +107,38 @@ class Deciding:
         ):
             self._call()
 
+    def _hear(self, answers: Answers) -> None:
+        self._heard, self._called = list(answers.snapshots.values()), dict(answers.call.standings)
+
+    def _serve(self) -> None:
+        """Publish people's changes and mend the thresholds topic, whatever state the inputs and the shards are in.
+
+        Only a shard that has other `models` holds that up, or deciders would undo each other during a rollout.
+        """
+        revision, sound = self.publisher.revision, self.publisher.watch()
+        if (messages := self.publisher.urgent()) and sound and self._heard is not None:
+            if all(snapshot.tag == self._tag(self._called, snapshot.tab.now) for snapshot in self._heard):
+                self.publisher.publish(messages)
+            elif self._answered and self._recall_at is None:
+                self._call_again()
+        if self.publisher.revision != revision:
+            self._board.post_thresholds(self.engine)
+            self._recall_at = 0.0
+        self._save()
+
+    def _save(self) -> None:
+        standings = self.engine.thresholds.standings
+        new = {owner: each for owner, each in standings.items() if each.sequence and each != self._saved.get(owner)}
+        if new and not self._outputs.spent:
+            records = {_SAVED + msgspec.json.encode(item[0]): msgspec.json.encode(item) for item in new.items()}
+            self._outputs.write([Write(self._backbone.state, 0, key, value) for key, value in records.items()])
+            self._saved |= new
+
     def _call(self) -> None:
         self._sweep_due.clear()
-        self._publisher.flush()  # the first one reads the thresholds in force
-        call = Call(token_hex(8), list(self.engine.thresholds.standings.items()), self._latest_now)
+        self.owes_sweep = True
+        standings = [(owner, replace(each, sequence=0)) for owner, each in self.engine.thresholds.standings.items()]
+        call = Call(token_hex(8), standings, self._latest_now)  # another writer's sequence may not fit its encoding
         self._backbone.send(self._backbone.calls, [Outgoing(None, msgspec.msgpack.encode(call))])
         self._answers, self._answered = Answers(call), False
         self._called_at, self._recall_at = time.monotonic(), None
@@ -91,8 +148,9 @@ class Deciding:
         started, engine = time.monotonic(), self.engine
         caught_up = all(snapshot.caught_up for snapshot in snapshots)
         nows = [snapshot.tab.now for snapshot in snapshots if snapshot.tab.now is not None]
+        if not nows or (not caught_up and max(nows) > (self._latest_now or 0)):
+            self.owes_sweep = False  # there is no input yet, or the shards are working through a backlog
         self._latest_now = max([*nows, self._latest_now or 0]) or None
-        may_publish = self._publisher.flush() and caught_up
         if len(nows) < len(snapshots) or not self._add_up(snapshots, max(min(nows), engine.now or 0)):
             self._hold()
             if caught_up and nows:
@@ -102,11 +160,16 @@ class Deciding:
         if caught_up:
             self._answers = None
             self._alert()
-        messages = engine.decide(caught_up)
-        if may_publish and messages:
-            self._publisher.publish(messages)
-        if self._has_counts():
+        revision, overtaken = self.publisher.revision, False
+        if messages := self.publisher.own(engine.decide(caught_up)):
+            sound = self.publisher.watch()
+            overtaken = self.publisher.revision != revision
+            if sound and not overtaken:
+                self.publisher.publish(messages)
+            self._save()
+        if self._has_counts() and not overtaken:
             self._board.post(engine)
+            self.owes_sweep = False
             self.caught_up, self.sweep_seconds = caught_up, time.monotonic() - started
         else:  # a threshold moved, and the shards must count again
             self._recall_at = 0.0
@@ -121,19 +184,24 @@ class Deciding:
         engine = self.engine
         due = engine.now is not None and any(judge.is_due(engine.now) for judge in engine.judges.values())
         engine.judge()
+        self._alert_publisher.watch()
         if (self._alert_publisher.publish() or due) and not self._outputs.spent:
             self._outputs.write(vigil_writes(self._backbone, Vigil.of(engine)))
 
     def _add_up(self, snapshots: list[Snapshot], now: int) -> bool:
         """False if they do not all have the tag that is expected, in which case nothing changes."""
-        expected = Engine(self._config, Counter())
-        expected.now, expected.thresholds.standings = now, dict(self.engine.thresholds.standings)
-        expected.configure(self._config, recount=True)
-        if {snapshot.tag for snapshot in snapshots} != {tag(expected)}:
+        if {snapshot.tag for snapshot in snapshots} != {self._tag(self.engine.thresholds.standings, now)}:
             return False
         add_up(self.engine, snapshots, now)
         self._summed = [watch.windows for watch in self.engine.watches.values()]
         return True
+
+    def _tag(self, standings: dict[Owner, Standing], now: int | None) -> str:
+        """That of a shard which has this decider's models."""
+        expected = Engine(self._config, Counter())
+        expected.now, expected.thresholds.standings = now, dict(standings)
+        expected.configure(self._config, recount=True)
+        return tag(expected)
 
     def _has_counts(self) -> bool:
         """The engine starts its windows afresh when a threshold moves, and here has no rows to fill them from."""

@@ -12,7 +12,7 @@ from threading import Event
 from monitor.cluster.amnesty import Amnesty
 from monitor.cluster.backbone import Backbone
 from monitor.cluster.counting import Counting
-from monitor.cluster.deciding import Deciding
+from monitor.cluster.deciding import Deciding, saved_standings
 from monitor.cluster.membership import Membership
 from monitor.cluster.reading import Reading
 from monitor.cluster.seed import begin
@@ -20,6 +20,7 @@ from monitor.config.root import Config
 from monitor.daemon.lifetime import Controls, reloaded
 from monitor.daemon.room import Budget
 from monitor.daemon.vitals import Vitals
+from monitor.engine.thresholds import Models, refuse_changes_out_of_bounds
 from monitor.export.board import Board
 from monitor.kafka.bookmarks import Bookmarks
 from monitor.kafka.reader import OffsetLostError, UnavailableError
@@ -39,18 +40,21 @@ def run_replica(config: Config, board: Board, controls: Controls) -> None:
     amnesty = Amnesty(controls.accept_loss, since=wall_clock())
     gc.freeze()  # a poll makes thousands of objects, which would have the collector walk all others often
     gc.set_threshold(100_000)
+    first = config.models
     while not controls.stop.is_set():
-        config = Replica(config, board, vitals, controls, amnesty).run()
+        config = Replica(config, board, vitals, controls, amnesty, first).run()
     log.info("Stopped")
 
 
 class Replica:
     """Lasts as long as one configuration. A role that Kafka fails is dropped or left for later; the others go on."""
 
-    def __init__(self, config: Config, board: Board, vitals: Vitals, controls: Controls, amnesty: Amnesty) -> None:
+    def __init__(
+        self, config: Config, board: Board, vitals: Vitals, controls: Controls, amnesty: Amnesty, first: Models
+    ) -> None:
         assert config.cluster
         self._config, self._board, self._vitals, self._controls = config, board, vitals, controls
-        self._amnesty = amnesty
+        self._amnesty, self._first_models = amnesty, first
         self._backbone = Backbone(config.kafka, config.cluster)
         self._member = token_hex(8)
         self._reading: Reading | None = None
@@ -58,7 +62,7 @@ class Replica:
         self._deciding: Deciding | None = None
         self._sweep_due, self._save_due = Event(), Event()
         self._retry_at: dict[str, float] = {}  # by role, while it is failing
-        self._publish_failures = 0  # of earlier deciders here
+        self._totals = Counter(publish_failures_total=0, output_disturbances_total=0)  # of earlier deciders here
         self._budget = Budget(config.limits)
         self._warnings = Throttle(log)
 
@@ -91,7 +95,7 @@ class Replica:
                 busy = self._count(shards, 0 if self._reading else wait)
                 self._amnesty.review(self._counting.shards.values())
                 self._decide(decider)
-                self._note_vitals(progressed=read or busy)
+                self._note_vitals(progressed=read or busy, decides=bool(decider.seat.partitions))
                 if not (read or busy):
                     stop.wait(started + wait - time.monotonic())
             with suppress(UnavailableError):  # the next holder can do without it
@@ -103,6 +107,7 @@ class Replica:
         while not self._controls.stop.is_set():
             with self._attempt("start"):
                 self._backbone.prepare()
+                refuse_changes_out_of_bounds(saved_standings(self._backbone), self._config.models)
                 return begin(self._config, self._backbone, self._amnesty.for_changes)
             self._vitals.turned_at = self._vitals.progressed_at = time.monotonic()
             self._controls.stop.wait(_RETRY_SECONDS)
@@ -138,7 +143,9 @@ class Replica:
             self._stop_deciding()
         elif self._may_try("decide"):
             with self._attempt("decide", self._stop_deciding):
-                self._deciding = self._deciding or Deciding(self._config, self._backbone, self._board, self._sweep_due)
+                self._deciding = self._deciding or Deciding(
+                    self._config, self._backbone, self._board, self._sweep_due, self._first_models
+                )
                 self._deciding.turn()
 
     def _stop_reading(self) -> None:
@@ -149,7 +156,7 @@ class Replica:
     def _stop_deciding(self) -> None:
         if self._deciding:
             self._deciding.close()
-            self._publish_failures += self._deciding.failures
+            self._totals.update(self._deciding.totals)
             log.info("No longer deciding")
         self._deciding = None
 
@@ -170,7 +177,7 @@ class Replica:
     def _nbytes(self) -> int:
         return sum(shard.engine.nbytes for shard in self._counting.shards.values())
 
-    def _note_vitals(self, progressed: bool) -> None:
+    def _note_vitals(self, progressed: bool, decides: bool) -> None:
         vitals, reading, deciding, shards = self._vitals, self._reading, self._deciding, self._counting.shards.values()
         nbytes, letters = self._nbytes, reading and reading.source.dead_letters
         vitals.turned_at = time.monotonic()
@@ -187,11 +194,14 @@ class Replica:
         for shard in shards:
             held.update({name: watch.windows.held for name, watch in shard.engine.watches.items()})
         vitals.rows_held = held
+        kafka_up = reading.source.connected if reading else not self._retry_at
+        vitals.note_sweep(owed=decides and kafka_up and (deciding is None or deciding.owes_sweep))
         vitals.figures = {
-            "kafka_up": reading.source.connected if reading else not self._retry_at,
+            "kafka_up": kafka_up,
             "state_bytes": nbytes,
             "state_limit_bytes": self._budget.memory,
-            "publish_failures_total": self._publish_failures + (deciding.failures if deciding else 0),
+            **{name: total + (deciding.totals[name] if deciding else 0) for name, total in self._totals.items()},
+            **(deciding.publisher.figures if deciding else {}),
             "dead_letters_skipped_total": letters.skipped if letters else None,
             "cluster_deciding": deciding is not None,
             "cluster_shards": len(shards),

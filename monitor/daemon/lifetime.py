@@ -2,9 +2,12 @@
 
 import gc
 import logging
+import os
+import socket
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
+from secrets import token_hex
 from threading import Event
 
 from monitor.config.changes import Retention, refuse_losses
@@ -12,17 +15,22 @@ from monitor.config.root import Config
 from monitor.daemon.checkpointer import Checkpointer
 from monitor.daemon.loop import Loop
 from monitor.daemon.vitals import Vitals
+from monitor.engine.thresholds import configured, refuse_changes_out_of_bounds
 from monitor.errors import MonitorError, UsageError
 from monitor.export.board import Board
 from monitor.intake.rejects import RejectLog
 from monitor.kafka.assigner import Assigner
 from monitor.kafka.cluster import Cluster
 from monitor.kafka.connect import open_reader
+from monitor.kafka.outputs import Outputs
+from monitor.kafka.publisher import AlertPublisher, Publisher
 from monitor.kafka.reader import OffsetLostError
 from monitor.kafka.source import KafkaSource
 from monitor.logs import configure_logging
+from monitor.published import Writer
 from monitor.schedule import scheduled
 from monitor.store.store import Store
+from monitor.times import MILLISECOND, wall_clock
 
 log = logging.getLogger(__name__)
 
@@ -53,6 +61,13 @@ class Daemon:
         self._accept_gaps = controls.accept_loss  # until the first assignment, which may outlast a connection
         self._rejects = RejectLog()
         self._rejects.counts = self._engine.rejected
+        refuse_changes_out_of_bounds(self._engine.thresholds.standings, config.models)
+        self._engine.thresholds.expect(config.models)
+        name = f"{socket.gethostname()}:{os.getpid()}:{token_hex(4)}"
+        writer = Writer(id=name, started=wall_clock() // MILLISECOND, group=config.kafka.group)
+        self._outputs = Outputs(config.kafka)  # these outlast a reload, and with them a send that is in doubt
+        self._publisher = Publisher(config.kafka, self._outputs, self._engine, writer)
+        self._alert_publisher = AlertPublisher(config.kafka, self._outputs, self._engine)
 
     def run(self) -> None:
         """Until told to stop, or until an error that waiting cannot cure. Either way the state is saved."""
@@ -62,10 +77,11 @@ class Daemon:
         if self._engine.now is not None:
             self._engine.decide(caught_up=False)
             self._board.post(self._engine)
+        self._board.post_thresholds(self._engine)
         gc.freeze()  # a poll makes thousands of objects, which would have the collector walk all others often
         gc.set_threshold(100_000)
         self._vitals.start()
-        with closing(Checkpointer(self._store, self._engine)) as checkpointer:
+        with closing(self._outputs), closing(Checkpointer(self._store, self._engine)) as checkpointer:
             while not self._controls.stop.is_set():
                 self._connect_and_read(checkpointer)
         log.info("Stopped")
@@ -78,7 +94,8 @@ class Daemon:
             topics = {source.topic for source in config.inputs}
             assigner = Assigner(cluster, topics, self._bookmarks, self._accept_gaps)
             source = KafkaSource(config, cluster, reader, assigner, self._rejects)
-            loop = Loop(config, self._engine, cluster, source, checkpointer, self._board, self._vitals, controls.stop)
+            publishers = self._publisher, self._alert_publisher
+            loop = Loop(config, self._engine, cluster, source, checkpointer, self._board, self._vitals, *publishers)
 
             jobs = [(config.sweep_every, loop.sweep_due.set), (config.checkpoint_every, loop.checkpoint_due.set)]
             cleanup.enter_context(scheduled(jobs))
@@ -93,12 +110,13 @@ class Daemon:
                     checkpointer.save(source.bookmarks())
                 raise
             self._bookmarks, self._accept_gaps = source.bookmarks(), assigner.accept_loss
-            if controls.stop.is_set() or not checkpointer.problem:
+            with suppress(*() if controls.stop.is_set() else (MonitorError,)):  # a full disk must not end a reload
                 checkpointer.save(self._bookmarks)
                 loop.commit(self._bookmarks.positions)
 
     def _reloaded(self) -> bool:
         if new := reloaded(self._config, self._controls, self._vitals):
+            self._engine.thresholds.expect(self._config.models, named_in=new.models)
             self._config = new
             self._engine.configure(new)
         return new is not None
@@ -112,6 +130,7 @@ def reloaded(old: Config, controls: Controls, vitals: Vitals) -> Config | None:
     try:
         new = controls.load_config()
         refuse_losses({name: Retention.of(model) for name, model in old.models.items()}, new)
+        refuse_changes_out_of_bounds(configured(old.models, new.models), new.models)
         for key in _FIXED_AT_START:
             if getattr(new, key) != getattr(old, key):
                 raise UsageError(f"{key}: a change here needs a restart")

@@ -11,6 +11,7 @@ from monitor.daemon.checkpointer import Checkpointer
 from monitor.daemon.room import Budget
 from monitor.daemon.vitals import Vitals
 from monitor.engine.engine import Engine
+from monitor.engine.thresholds import refuse_changes_out_of_bounds
 from monitor.export.board import Board
 from monitor.intake.batch import Batch
 from monitor.kafka.cluster import Cluster
@@ -39,24 +40,27 @@ class Loop:
     checkpointer: Checkpointer
     board: Board
     vitals: Vitals
-    stop: Event
+    publisher: Publisher
+    alert_publisher: AlertPublisher
     sweep_due: Event = field(default_factory=Event)
     checkpoint_due: Event = field(default_factory=Event)
 
     def __post_init__(self) -> None:
-        self._publisher = Publisher(self.config.kafka, self.cluster, self.engine)
-        self._alert_publisher = AlertPublisher(self.config.kafka, self.cluster, self.engine)
         self._budget = Budget(self.config.limits)
         self._slid = True
+        self._until: Callable[[], bool] = lambda: True
+        self._ended = self._sweeping = False
         self._uncommitted: dict[Partition, int] = {}
         self._warnings = Throttle(log)
         self.vitals.caught_up = False
 
     def run(self, until: Callable[[], bool]) -> None:
+        self._until = until
+        self._serve()  # before the inputs can fail
         self.source.ask()
         self.checkpoint_due.set()
         self.sweep_due.set()  # so that there is a report as soon as there is a now
-        while not until():
+        while not self._has_ended():
             self._checkpoint()
             self._turn()
             just_caught_up = self.source.caught_up and not self.vitals.caught_up
@@ -71,10 +75,32 @@ class Loop:
             except (UnavailableError, RefusedError) as error:
                 self._warnings.warn("commit", "Lag tools will be out of date: %s", error)
 
-    def _turn(self) -> None:
+    def _has_ended(self) -> bool:
+        self._ended = self._ended or self._until()
+        return self._ended
+
+    def _serve(self) -> None:
+        """Publish people's changes and mend the thresholds topic, whatever state the inputs are in."""
+        publisher = self.publisher
+        opened, revision = publisher.opened, publisher.revision
+        sound = publisher.watch()
+        if publisher.opened and not opened:
+            refuse_changes_out_of_bounds(self.engine.thresholds.standings, self.config.models)
+        if (messages := publisher.urgent()) and sound:
+            publisher.publish(messages)
+        if publisher.revision != revision:
+            self.board.post_thresholds(self.engine)
+            self.checkpoint_due.set()
+            self.sweep_due.set()
+
+    def _turn(self, *, advance: bool = True) -> None:
+        if self.publisher.due:
+            self._serve()
         room = Room.NONE if self.checkpointer.problem else self._budget.room(self.engine)
         progressed = self._read(room)
-        self._advance()
+        if advance:
+            self._advance()
+        self._slide()
         self._note_vitals(room, progressed)
 
     def _read(self, room: Room) -> bool:
@@ -96,6 +122,8 @@ class Loop:
     def _advance(self) -> None:
         if (read_to := self.source.clock.read_to()) is not None:
             self.engine.advance(read_to)
+
+    def _slide(self) -> None:
         deadline = time.monotonic() + _SLIDE_SECONDS
         self._slid = self.engine.slide()
         while not self._slid and time.monotonic() < deadline:
@@ -116,30 +144,38 @@ class Loop:
         return True
 
     def _sweep(self) -> None:
+        """One that is overtaken by a change of the thresholds is given up, and another is due."""
         self.sweep_due.clear()
+        self._sweeping, publisher = True, self.publisher
         caught_up = self._catch_up()
-        may_publish = self.source.connected and self._publisher.flush() and caught_up
-        if not self._finish_sliding():
+        if not self._finish_sliding(caught_up):
             return
-        started = time.monotonic()
+        started, revision = time.monotonic(), publisher.revision
         messages = self.engine.decide(caught_up)
-        if may_publish and messages:
-            self._publisher.publish(messages)
+        if messages := publisher.own(messages):
+            if publisher.opened and publisher.watch() and publisher.revision == revision:
+                publisher.publish(messages)
+                revision = publisher.revision
             self.checkpoint_due.set()
-            if not self._finish_sliding():
+            if not self._finish_sliding(caught_up) or publisher.revision != revision:
+                self.sweep_due.set()
                 return
-        if caught_up and self.source.connected and self._alert_publisher.publish():
-            self.checkpoint_due.set()
+        if caught_up and self.source.connected:
+            self.alert_publisher.watch()
+            if self.alert_publisher.publish():
+                self.checkpoint_due.set()
         self.board.post(self.engine)
-        self.vitals.caught_up = caught_up
+        self._sweeping, self.vitals.caught_up = False, caught_up
         self.vitals.sweep_seconds = time.monotonic() - started
+        self.vitals.note_sweep(owed=False)
 
-    def _finish_sliding(self) -> bool:
-        """Reading goes on meanwhile. False if the daemon was told to stop first."""
+    def _finish_sliding(self, caught_up: bool) -> bool:
+        """Reading goes on meanwhile, but in a backlog now waits, so that this ends. False if the loop ends first."""
         self._advance()
-        while not (self._slid or self.stop.is_set()):
+        self._slide()
+        while not (self._slid or self._has_ended()):
             self._checkpoint()
-            self._turn()
+            self._turn(advance=caught_up)
         return self._slid
 
     def _checkpoint(self) -> None:
@@ -156,6 +192,7 @@ class Loop:
     def _note_vitals(self, room: Room, progressed: bool) -> None:
         vitals, engine, letters = self.vitals, self.engine, self.source.dead_letters
         vitals.turned_at = time.monotonic()
+        vitals.note_sweep(owed=engine.now is not None and (self._sweeping or self.sweep_due.is_set()))
         vitals.lags = self.source.lags()
         if progressed or not any(vitals.lags.values()):
             vitals.progressed_at = vitals.turned_at
@@ -170,6 +207,8 @@ class Loop:
             "state_bytes": engine.nbytes,
             "state_limit_bytes": self._budget.memory,
             "checkpoint_duration_seconds": self.checkpointer.seconds,
-            "publish_failures_total": self._publisher.failures + self._alert_publisher.failures,
+            "publish_failures_total": self.publisher.failures + self.alert_publisher.failures,
+            "output_disturbances_total": self.publisher.disturbances + self.alert_publisher.disturbances,
+            **self.publisher.figures,
             "dead_letters_skipped_total": letters.skipped if letters else None,
         }

@@ -10,6 +10,8 @@ from monitor.times import SECOND
 
 STUCK_AFTER = 30.0
 """Seconds without a turn of the loop, or with lag and no progress."""
+SWEEP_OVERDUE_AFTER = 60.0
+"""Seconds from when a sweep was due and had all that it needs."""
 
 _HELP = {
     "healthy": "1 while /healthz passes.",
@@ -28,6 +30,9 @@ _HELP = {
     "cluster_deciding": "1 on the replica that decides for its cluster, and exports the models' metrics.",
     "cluster_shards": "The shards that this replica holds.",
     "publish_failures_total": "Attempts to publish that Kafka did not confirm.",
+    "output_disturbances_total": "Times that an output topic was found deleted, emptied, or written to by another.",
+    "thresholds_unpublished": "Thresholds whose change or repair is not yet on the thresholds topic.",
+    "standing_by": "Models whose thresholds another daemon publishes, so that this one does not.",
     "dead_letters_skipped_total": "Rejected messages that were not copied, because their topic could not be written.",
 }
 
@@ -48,10 +53,14 @@ class Vitals:
     figures: Mapping[str, float | None] = field(default_factory=dict)  # further metrics, by name
     turned_at: float = field(default_factory=time.monotonic)
     progressed_at: float = field(default_factory=time.monotonic)  # when it last read, or had nothing to read
+    sweep_owed_since: float | None = None
 
     def start(self) -> None:
         self.turned_at = self.progressed_at = time.monotonic()
         self.restored = True
+
+    def note_sweep(self, *, owed: bool) -> None:
+        self.sweep_owed_since = (self.sweep_owed_since or time.monotonic()) if owed else None
 
     def ready(self) -> bool:
         return self.restored
@@ -65,6 +74,8 @@ class Vitals:
             return f"the loop has been stuck for {silence:.0f} s"
         if (silence := time.monotonic() - self.progressed_at) > STUCK_AFTER:
             return f"{sum(self.lags.values())} records are unread, and none has been read for {silence:.0f} s"
+        if (since := self.sweep_owed_since) and (delay := time.monotonic() - since) > SWEEP_OVERDUE_AFTER:
+            return f"a sweep has been due for {delay:.0f} s, and has not finished"
         return None
 
     def metrics(self) -> bytes:

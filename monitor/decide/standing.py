@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from monitor.config.policy import Policy
+from monitor.config.policy import Mode, Policy
 
 
 @dataclass(frozen=True)
@@ -13,13 +13,15 @@ class Standing:
     sequence: int = 0  # of the last message published
     moved_at: int | None = None  # when the recommendation last changed
     provisional: bool = False  # if so, the recommendation rests on unsettled labels, and does not come into force
+    mode: Mode | None = None  # None if a checkpoint does not say
 
     @classmethod
     def fresh(cls, policy: Policy) -> "Standing":
-        return cls(policy.threshold, policy.threshold, policy.threshold)
+        return cls(policy.threshold, policy.threshold, policy.threshold, mode=policy.mode)
 
     def under(self, policy: Policy) -> "Standing":
         """A newly configured value starts afresh, and `advise` pins the configured one."""
         if policy.threshold != self.configured:
             return replace(Standing.fresh(policy), sequence=self.sequence)
-        return replace(self, threshold=policy.threshold) if policy.mode == "advise" else self
+        threshold = policy.threshold if policy.mode == "advise" else self.threshold
+        return replace(self, threshold=threshold, mode=self.mode and policy.mode)

@@ -142,7 +142,7 @@ class Engine:
         self.adopt(messages)
 
     def adopt(self, messages: Sequence[ThresholdMessage]) -> None:
-        """Carry on from published thresholds that are newer than those known here."""
+        """Carry on from published thresholds, unless those known here are newer."""
         if not messages:
             return
         self.thresholds.adopt(messages)

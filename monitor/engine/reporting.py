@@ -45,7 +45,7 @@ def build_report(engine: Engine, witness: Witness | None = None) -> Report:
         now=format_time(engine.now),
         input=_input(engine),
         series=listed,
-        thresholds=_thresholds(engine),
+        thresholds=report_thresholds(engine),
         alerts=engine.alerts,
     )
 
@@ -70,7 +70,8 @@ def _input(engine: Engine) -> InputReport:
     )
 
 
-def _thresholds(engine: Engine) -> list[ThresholdReport]:
+def report_thresholds(engine: Engine) -> list[ThresholdReport]:
+    """Those that have been published, or whose version is held. It may be called at any time."""
     return [
         ThresholdReport(
             model=owner.model,
@@ -81,6 +82,7 @@ def _thresholds(engine: Engine) -> list[ThresholdReport]:
             recommended=standing.recommended,
         )
         for owner, standing in sorted(engine.thresholds.standings.items())
+        if standing.sequence or owner.version in engine.watches[owner.model].ledger.catalogue.versions
     ]
 
 

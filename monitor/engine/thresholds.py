@@ -1,16 +1,17 @@
 """The thresholds of all models and versions: deciding on them, and keeping track of what was published."""
 
-from collections.abc import Iterable, Mapping
+import json
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import to_builtins
 
 from monitor.config.model import DEFAULT_DECISION, ModelConfig
-from monitor.config.policy import Policy
 from monitor.decide.standing import Standing
 from monitor.engine.advice import advise
 from monitor.engine.watch import Standings, Watch
+from monitor.errors import UsageError
 from monitor.published import ThresholdMessage
 from monitor.report import Recommendation
 from monitor.times import format_time, parse_time
@@ -27,12 +28,23 @@ class Owner(NamedTuple):
     def of(cls, message: ThresholdMessage) -> "Owner":
         return cls(message.model, message.version or "", message.decision)
 
+    def is_in(self, models: Mapping[str, ModelConfig]) -> bool:
+        return self.model in models and self.decision in models[self.model].decision_names
+
+    def __str__(self) -> str:
+        return json.dumps([self.model, self.version or None, self.decision], separators=(",", ":"))
+
+
+Models = Mapping[str, ModelConfig]
+
 
 class Thresholds:
+    """A standing changes only when a message is confirmed or adopted. Until then, a change is only wanted."""
+
     def __init__(self) -> None:
         self.standings: dict[Owner, Standing] = {}
         self.recommendations: dict[Owner, Recommendation] = {}
-        self._announced: dict[Owner, tuple[float, float, float]] = {}  # since this process started
+        self._announced: set[Owner] = set()  # since this process started
 
     def of_model(self, model: str) -> Standings:
         return {
@@ -41,40 +53,65 @@ class Thresholds:
             if owner.model == model
         }
 
-    def configure(self, models: Mapping[str, ModelConfig]) -> None:
+    def configure(self, models: Models) -> None:
+        """Forget the thresholds of models and decisions that are gone, and unused ones that lack a version."""
+        versioned = {owner.model for owner in self.standings if owner.version}
         self.standings = {
-            owner: standing.under(models[owner.model].policy(owner.version, owner.decision))
+            owner: standing
             for owner, standing in self.standings.items()
-            if owner.model in models and owner.decision in models[owner.model].decision_names
+            if owner.is_in(models) and (standing.sequence or owner.version or owner.model not in versioned)
         }
-        for name, version in {(owner.model, owner.version) for owner in self.standings}:
-            self._keep_order(models[name], [Owner(name, version, decision) for decision in models[name].decision_names])
+
+    def expect(self, models: Models, named_in: Models | None = None) -> None:
+        """Note what is configured for versions not yet seen, so that a change to it can be told from a first value."""
+        self.standings = configured(models, named_in or models) | self.standings
+        self.configure(models)
+
+    def changes(self, models: Models) -> dict[Owner, Standing]:
+        """What people have asked for and is not yet in force. It needs no counts and no now."""
+        wanted = {owner: _under(models[owner.model], owner, each) for owner, each in self.standings.items()}
+        for name, version in {(owner.model, owner.version) for owner in wanted}:
+            _keep_order(models[name], [Owner(name, version, each) for each in models[name].decision_names], wanted)
+        return {owner: standing for owner, standing in wanted.items() if standing != self.standings[owner]}
+
+    def urgent(self, models: Models, now: int, lost: Collection[Owner]) -> list[ThresholdMessage]:
+        """The messages that wait for no sweep: people's changes, and thresholds that their topic has lost."""
+        changes = self.changes(models)
+        return [
+            _message(owner, changes[owner], models, now, "the configuration has changed")
+            if owner in changes
+            else _message(owner, standing, models, now, "the topic no longer held the threshold in force")
+            for owner, standing in self.standings.items()
+            if owner in changes or owner in lost
+        ]
 
     def decide(self, watches: Mapping[str, Watch], now: int, caught_up: bool) -> list[ThresholdMessage]:
-        self.recommendations = {}
-        for name, watch in watches.items():
-            for version in watch.ledger.catalogue.versions:
-                standings = {
-                    decision: self.standings.setdefault(
-                        Owner(name, version, decision), Standing.fresh(watch.model.policy(version, decision))
-                    )
-                    for decision in watch.model.decision_names
-                }
-                for decision, advice in advise(watch, version, standings, now, caught_up).items():
-                    self.recommendations[Owner(name, version, decision)] = advice
-        due = (
-            self._due(owner, watches[owner.model].model.policy(owner.version, owner.decision), now)
-            for owner in self.standings
-        )
+        models = {name: watch.model for name, watch in watches.items()}
+        held = [(name, version) for name, watch in watches.items() for version in watch.ledger.catalogue.versions]
+        for name, version in held:
+            for decision in models[name].decision_names:
+                fresh = Standing.fresh(models[name].policy(version, decision))
+                self.standings.setdefault(Owner(name, version, decision), fresh)
+        changes = self.changes(models)
+        wanted, self.recommendations = self.standings | changes, {}
+        for name, version in held:
+            standings = {decision: wanted[Owner(name, version, decision)] for decision in models[name].decision_names}
+            for decision, advice in advise(watches[name], version, standings, now, caught_up).items():
+                self.recommendations[Owner(name, version, decision)] = advice
+        due = [
+            self._due(owner, standing, models, now)
+            for owner, standing in wanted.items()
+            if standing.sequence or owner in self.recommendations or owner in changes
+        ]
         return [message for message in due if message] if caught_up else []
 
     def confirm(self, messages: Iterable[ThresholdMessage]) -> None:
-        self._announced |= {Owner.of(message): _values(message) for message in messages}
+        self._announced |= set(map(Owner.of, messages))
 
     def adopt(self, messages: Iterable[ThresholdMessage]) -> None:
         for message in messages:
             known = self.standings.get(Owner.of(message))
-            if known is None or message.sequence > known.sequence:
+            if known is None or message.sequence >= known.sequence:
                 self.standings[Owner.of(message)] = Standing(
                     message.configured,
                     message.threshold,
@@ -82,44 +119,85 @@ class Thresholds:
                     message.sequence,
                     None if message.moved_at is None else parse_time(message.moved_at),
                     message.provisional,
+                    message.mode,
                 )
 
-    def _keep_order(self, model: ModelConfig, owners: list[Owner]) -> None:
-        """If a newly configured threshold has crossed one that had moved, all go back to their configured values."""
-        fresh = {owner: Standing.fresh(model.policy(owner.version, owner.decision)) for owner in owners}
-        thresholds = [self.standings.get(owner, standing).threshold for owner, standing in fresh.items()]
-        if thresholds != sorted(thresholds):
-            for owner in fresh.keys() & self.standings.keys():
-                self.standings[owner] = replace(fresh[owner], sequence=self.standings[owner].sequence)
-
-    def _due(self, owner: Owner, policy: Policy, now: int) -> ThresholdMessage | None:
+    def _due(self, owner: Owner, standing: Standing, models: Models, now: int) -> ThresholdMessage | None:
         """Once in each process, and then whenever a value changes."""
-        standing, advice = self.standings[owner], self.recommendations.get(owner)
+        advice = self.recommendations.get(owner)
         if advice and advice.threshold != standing.recommended:
             standing = replace(standing, recommended=advice.threshold, moved_at=now)
         if advice:
             standing = replace(standing, provisional=advice.provisional)
-        if policy.mode == "auto" and not standing.provisional:
+        if models[owner.model].policy(owner.version, owner.decision).mode == "auto" and not standing.provisional:
             standing = replace(standing, threshold=standing.recommended)
-        if _values(standing) == self._announced.get(owner):
+        if owner in self._announced and _values(standing) == _values(self.standings[owner]):
             self.standings[owner] = standing  # it may have stopped being provisional
             return None
-        return ThresholdMessage(
-            model=owner.model,
-            version=owner.version or None,
-            decision=owner.decision,
-            at=format_time(now),
-            sequence=standing.sequence + 1,
-            threshold=standing.threshold,
-            recommended=standing.recommended,
-            configured=policy.threshold,
-            mode=policy.mode,
-            provisional=standing.provisional,
-            moved_at=None if standing.moved_at is None else format_time(standing.moved_at),
-            reason=advice.reason if advice else "no prediction of this version is held",
-            evidence=to_builtins(advice.evidence) if advice else {},
-        )
+        if advice is None:
+            return _message(owner, standing, models, now, "no prediction of this version is held")
+        return _message(owner, standing, models, now, advice.reason, to_builtins(advice.evidence))
 
 
-def _values(state: Standing | ThresholdMessage) -> tuple[float, float, float]:
-    return state.threshold, state.recommended, state.configured
+def configured(models: Models, named_in: Models) -> dict[Owner, Standing]:
+    """The models' thresholds, with no version and for each version that either configuration names."""
+    return {
+        Owner(name, version, decision): Standing.fresh(model.policy(version, decision))
+        for name, model in models.items()
+        for version in ("", *model.versions, *named_in.get(name, model).versions)
+        for decision in model.decision_names
+    }
+
+
+def refuse_changes_out_of_bounds(before: Mapping[Owner, Standing], models: Models) -> None:
+    """A first threshold may lie outside the guardrails' bounds, and comes in by steps. A change to one is a slip."""
+    for owner, standing in before.items():
+        if owner.is_in(models):
+            policy = models[owner.model].policy(owner.version, owner.decision)
+            if policy.threshold != standing.configured and not policy.guardrails.allow(policy.threshold):
+                raise UsageError(
+                    f"models.{owner.model}: the threshold of {owner} would change from {standing.configured:g} to "
+                    f"{policy.threshold:g}, which is outside the guardrails' min_threshold and max_threshold; "
+                    "correct it, or widen them"
+                )
+
+
+def _under(model: ModelConfig, owner: Owner, standing: Standing) -> Standing:
+    """One outside the range of the scores goes back to the configured value."""
+    policy, (low, top) = model.policy(owner.version, owner.decision), model.threshold_range
+    if low <= standing.threshold <= top and low <= standing.recommended <= top:
+        return standing.under(policy)
+    return replace(Standing.fresh(policy), sequence=standing.sequence)
+
+
+def _keep_order(model: ModelConfig, owners: list[Owner], standings: dict[Owner, Standing]) -> None:
+    """If a newly configured threshold has crossed one that had moved, all go back to their configured values."""
+    fresh = {owner: Standing.fresh(model.policy(owner.version, owner.decision)) for owner in owners}
+    thresholds = [standings.get(owner, standing).threshold for owner, standing in fresh.items()]
+    if thresholds != sorted(thresholds):
+        for owner in fresh.keys() & standings.keys():
+            standings[owner] = replace(fresh[owner], sequence=standings[owner].sequence)
+
+
+def _message(
+    owner: Owner, standing: Standing, models: Models, now: int, reason: str, evidence: dict[str, Any] | None = None
+) -> ThresholdMessage:
+    return ThresholdMessage(
+        model=owner.model,
+        version=owner.version or None,
+        decision=owner.decision,
+        at=format_time(now),
+        sequence=standing.sequence + 1,
+        threshold=standing.threshold,
+        recommended=standing.recommended,
+        configured=standing.configured,
+        mode=models[owner.model].policy(owner.version, owner.decision).mode,
+        provisional=standing.provisional,
+        moved_at=None if standing.moved_at is None else format_time(standing.moved_at),
+        reason=reason,
+        evidence=evidence or {},
+    )
+
+
+def _values(standing: Standing) -> tuple[float, float, float, str | None]:
+    return standing.threshold, standing.recommended, standing.configured, standing.mode

@@ -1,17 +1,18 @@
 """What the thread that owns the state shows to all others."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import msgspec
 
 from monitor.engine.engine import Engine
+from monitor.engine.reporting import report_thresholds
 from monitor.export.metrics import render_report
-from monitor.page.exhibit import build_exhibit
+from monitor.page.exhibit import Exhibit, build_exhibit
 from monitor.page.history import History
 from monitor.page.routes import Edition
-from monitor.report import Report
+from monitor.report import Report, ThresholdReport
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,12 @@ class Posting:
     json: bytes
     metrics: bytes
     page: Edition
+    exhibit: Exhibit
+
+    @classmethod
+    def of(cls, exhibit: Exhibit) -> "Posting":
+        report = exhibit.report
+        return cls(report, msgspec.json.encode(report), render_report(report), Edition(exhibit), exhibit)
 
 
 class Condition(Protocol):
@@ -38,6 +45,7 @@ class Condition(Protocol):
 class Board:
     def __init__(self, on_post: Callable[[Report], None] = lambda report: None) -> None:
         self.posting: Posting | None = None
+        self.thresholds: list[ThresholdReport] = []
         self.condition: Condition | None = None
         self._on_post, self._history = on_post, History()
 
@@ -46,7 +54,16 @@ class Board:
 
     def post(self, engine: Engine) -> None:
         """Call it once the engine has a now, has decided, and has finished sliding."""
-        exhibit = build_exhibit(engine, self._history)
-        report = exhibit.report
-        self.posting = Posting(report, msgspec.json.encode(report), render_report(report), Edition(exhibit))
-        self._on_post(report)
+        self.posting = Posting.of(build_exhibit(engine, self._history))
+        self.thresholds = self.posting.report.thresholds
+        self._on_post(self.posting.report)
+
+    def post_thresholds(self, engine: Engine) -> None:
+        """Show what is in force at once, though the figures wait for the next sweep."""
+        self.thresholds = report_thresholds(engine)
+        if self.posting and self.posting.report.thresholds != self.thresholds:
+            report = msgspec.structs.replace(self.posting.report, thresholds=self.thresholds)
+            self.posting = Posting.of(replace(self.posting.exhibit, report=report))
+
+    def clear(self) -> None:
+        self.posting, self.thresholds = None, []

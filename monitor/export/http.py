@@ -14,6 +14,7 @@ from starlette.routing import Route
 
 from monitor.errors import MonitorError
 from monitor.export.board import Board
+from monitor.export.metrics import render_thresholds
 from monitor.page.routes import page_routes
 
 _METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -26,8 +27,8 @@ class ListenError(MonitorError):
 def application(board: Board) -> Starlette:
     async def metrics(request: Request) -> Response:
         posting, condition = board.posting, board.condition
-        body = (posting.metrics if posting else b"") + (condition.metrics() if condition else b"")
-        return Response(body, media_type=_METRICS_TYPE)
+        body = posting.metrics if posting else render_thresholds(board.thresholds)
+        return Response(body + (condition.metrics() if condition else b""), media_type=_METRICS_TYPE)
 
     async def report(request: Request) -> Response:
         if board.posting is None:
@@ -35,8 +36,7 @@ def application(board: Board) -> Starlette:
         return Response(board.posting.json, media_type="application/json")
 
     async def thresholds(request: Request) -> Response:
-        listed = board.posting.report.thresholds if board.posting else []
-        return Response(msgspec.json.encode(listed), media_type="application/json")
+        return Response(msgspec.json.encode(board.thresholds), media_type="application/json")
 
     async def healthz(request: Request) -> Response:
         problem = board.problem()

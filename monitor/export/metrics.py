@@ -46,14 +46,25 @@ _HELP = {
 def render_report(report: Report) -> bytes:
     samples = Samples(_HELP)
     _input(samples, report.input)
-    for threshold in report.thresholds:
-        labels = owner_labels(threshold)
-        samples.add("threshold", labels | {"point": "current"}, threshold.threshold)
-        samples.add("threshold", labels | {"point": "recommended"}, threshold.recommended)
+    _thresholds(samples, report.thresholds)
     for series in report.series:
         (_segment if series.segment else _whole)(samples, series)
     _alerts(samples, report)
     return samples.render()
+
+
+def render_thresholds(thresholds: list[ThresholdReport]) -> bytes:
+    """For when there is no report yet."""
+    samples = Samples(_HELP)
+    _thresholds(samples, thresholds)
+    return samples.render()
+
+
+def _thresholds(samples: Samples, thresholds: list[ThresholdReport]) -> None:
+    for threshold in thresholds:
+        labels = owner_labels(threshold)
+        samples.add("threshold", labels | {"point": "current"}, threshold.threshold)
+        samples.add("threshold", labels | {"point": "recommended"}, threshold.recommended)
 
 
 def owner_labels(owner: SeriesReport | ThresholdReport | Alert) -> dict[str, str]:

@@ -1,77 +1,203 @@
 """Publishing thresholds, so that sequence numbers never go back or repeat with other content; and alerts."""
 
 import logging
+import time
 from collections.abc import Sequence
 
-from pydantic import ValidationError
-
+from monitor.alerts.announcements import Announcements
 from monitor.config.kafka import KafkaConfig
+from monitor.decide.standing import Standing
 from monitor.engine.engine import Engine
+from monitor.engine.thresholds import Models, Owner
 from monitor.kafka.cluster import Cluster, Outgoing
+from monitor.kafka.outputs import Found, News, Outputs, Place
 from monitor.kafka.reader import RefusedError, UnavailableError
+from monitor.kafka.standby import Standby
 from monitor.logs import Throttle
-from monitor.published import AlertMessage, ThresholdMessage
+from monitor.published import AlertMessage, ThresholdMessage, Writer
+from monitor.times import wall_clock
 
 log = logging.getLogger(__name__)
 
+_WATCH_EVERY = 1.0  # seconds; up to `_WATCH_AT_LEAST_EVERY` if the broker is slow, so that reading keeps its pace
+_WATCH_AT_LEAST_EVERY = 5.0
+_ENSURE_EVERY = 30.0  # between attempts to create a missing topic, each of which may warn
+
 
 class Publisher:
-    """The topic may be ahead of the checkpoint, so it is read before anything is written to it.
+    """Keeps the thresholds topic and the engine in step.
+
+    What the topic holds at the start is adopted. After that, whatever disturbs it is put right, with a sequence
+    above any seen, unless it comes from a daemon that started earlier: see `Standby`.
 
     A send that fails may yet have arrived. So the same messages are sent again, and no others made, until the
     broker confirms them. Only then do they come into force.
     """
 
-    def __init__(self, config: KafkaConfig, cluster: Cluster, engine: Engine) -> None:
-        self.failures = 0
-        self._config, self._cluster, self._engine = config, cluster, engine
+    def __init__(self, config: KafkaConfig, outputs: Outputs, engine: Engine, writer: Writer) -> None:
+        self.failures = self.disturbances = 0
+        self.revision = 0  # it grows whenever the thresholds in force may have changed
+        self.opened = False  # whether the topic has been read
+        self._topic, self._outputs, self._engine, self._writer = config.thresholds_topic, outputs, engine, writer
+        self._standby = Standby(outputs, self._topic, writer)
+        self._place: Place | None = None
+        self._highest: dict[Owner, int] = {}  # the sequences seen on the topic
+        self._lost: set[Owner] = set()
         self._unconfirmed: list[ThresholdMessage] = []
-        self._opened = False
+        self._unpublished = 0
+        self._watch_at = self._ensure_at = 0.0
         self._warnings = Throttle(log)
 
-    def flush(self) -> bool:
-        """True when all that was published is confirmed, so that new messages may be made."""
+    @property
+    def due(self) -> bool:
+        """Whether it is time to `watch`."""
+        return time.monotonic() >= self._watch_at
+
+    @property
+    def figures(self) -> dict[str, int]:
+        return {"thresholds_unpublished": self._unpublished, "standing_by": len(self._standby.leaders)}
+
+    def own(self, messages: Sequence[ThresholdMessage]) -> list[ThresholdMessage]:
+        """Less those that are another daemon's to publish."""
+        return [message for message in messages if message.model not in self._standby.leaders]
+
+    def urgent(self) -> list[ThresholdMessage]:
+        """People's changes and repairs, which wait for nothing but the broker."""
+        messages = self._engine.thresholds.urgent(self._models, self._engine.now or wall_clock(), self._lost)
+        self._unpublished = len(set(map(Owner.of, [*messages, *self._unconfirmed])))
+        return messages
+
+    def watch(self) -> bool:
+        """Read what is new on the topic, and settle any send that is in doubt. True if messages may be made."""
+        started = time.monotonic()
         try:
-            if not self._opened:
-                self._open()
-            self._cluster.send(self._config.thresholds_topic, [Outgoing(m.key, m.encode()) for m in self._unconfirmed])
+            news = self._outputs.news(self._topic, self._place)
+            self._take(news)
+            self._place = news.place
+            if news.whole and started >= self._ensure_at:
+                self._outputs.ensure_topic(self._topic, compacted=True)
+                self._ensure_at = started + _ENSURE_EVERY
+            if news.place:
+                self._ensure_at = 0.0
+                taken_over = self._standby.turn(news.place)
+                standings = self._engine.thresholds.standings
+                self._lost |= {owner for owner in standings if owner.model in taken_over and standings[owner].sequence}
         except (UnavailableError, RefusedError) as error:
-            self.failures += 1
-            self._opened = False  # the topic may be gone
-            self._warnings.warn("publish", "Cannot publish, and will try again: %s", error)
-            return False
-        self._engine.confirm(self._unconfirmed)
-        for message in self._unconfirmed:
-            log.info("Published %s: %s", message.key.decode(), message.summary)
-        self._unconfirmed = []
-        return True
+            self._standby.lose_touch()
+            return self._fail(error)
+        finally:
+            took = time.monotonic() - started
+            self._watch_at = time.monotonic() + min(max(_WATCH_EVERY, 5 * took), _WATCH_AT_LEAST_EVERY)
+        return self._send()
 
     def publish(self, messages: Sequence[ThresholdMessage]) -> None:
-        self._unconfirmed += messages
-        self.flush()
+        """Call it just after `watch` has returned true, with messages made at this `revision`."""
+        for message in self.own(messages):
+            sequence = max(message.sequence, self._highest.get(Owner.of(message), 0) + 1)
+            self._unconfirmed.append(message.model_copy(update={"sequence": sequence, "writer": self._writer}))
+        self._send()
 
-    def _open(self) -> None:
-        topic = self._config.thresholds_topic
-        self._cluster.ensure_topic(topic, compacted=True)
-        found = []
-        for key, value in self._cluster.latest(topic).items():
-            try:
-                found.append(ThresholdMessage.model_validate_json(value))
-            except ValidationError:
-                log.warning("Topic %s: ignoring the message with key %r, which is not a threshold", topic, key[:200])
-        self._engine.adopt(found)
-        self._opened = True
+    @property
+    def _models(self) -> Models:
+        return {name: watch.model for name, watch in self._engine.watches.items()}
+
+    def _send(self) -> bool:
+        if not self._unconfirmed:
+            return True
+        try:
+            self._outputs.send(self._topic, [Outgoing(m.key, m.encode()) for m in self._unconfirmed])
+        except (UnavailableError, RefusedError) as error:
+            return self._fail(error)
+        self._engine.confirm(self._unconfirmed)
+        for message in self._unconfirmed:
+            self._lost.discard(Owner.of(message))
+            log.info("Published %s: %s", message.key.decode(), message.summary)
+        self._unconfirmed = []
+        self.revision += 1
+        self.urgent()  # to count what is left
+        return True
+
+    def _fail(self, error: Exception) -> bool:
+        self.failures += 1
+        self._warnings.warn("publish", "Cannot publish, and will try again: %s", error)
+        return False
+
+    def _take(self, news: News) -> None:
+        models, standings = self._models, self._engine.thresholds.standings
+        adopted, disturbed = [], []
+        for owner in sorted(news.found.keys() | standings.keys() if news.whole else news.found):
+            if not owner.is_in(models):
+                continue
+            found, known = news.found.get(owner, Found()), standings.get(owner)
+            published = known.sequence if known else 0
+            self._highest[owner] = max(found.sequence, self._highest.get(owner, 0))
+            message, writer = found.message, found.message and found.message.writer
+            if self.opened and writer == self._writer:
+                if not news.whole or found.sequence >= published:
+                    continue
+            elif message and message.sequence >= published and not self.opened:
+                adopted.append(message)
+                continue
+            if found.sequence == published and (not published or _agree(found, known)) and news.whole:
+                continue
+            self._unconfirmed = [m for m in self._unconfirmed if Owner.of(m) != owner or m.sequence > found.sequence]
+            if message and writer and self.opened and writer.precedes(self._writer):
+                self._standby.yield_to(writer, owner.model)
+                adopted.append(message)
+            elif published or found.sequence:
+                standings.setdefault(owner, Standing.fresh(models[owner.model].policy(owner.version, owner.decision)))
+                self._standby.watched |= writer is not None
+                disturbed += [] if owner in self._lost else [(owner, found)]
+                self._lost.add(owner)
+        self._lost -= set(map(Owner.of, adopted))
+        self._unconfirmed = self.own(self._unconfirmed)
+        self._engine.adopt(adopted)
+        self.revision += bool(adopted)
+        self.opened = True
+        if disturbed:
+            self._report(*disturbed[0], len(disturbed))
+
+    def _report(self, owner: Owner, found: Found, count: int) -> None:
+        self.disturbances += 1
+        writer = found.message and found.message.writer
+        cause = "has been deleted, or has lost messages"
+        if found.sequence and writer != self._writer:
+            cause = f"ends with a message from another writer ({repr(writer.id) if writer else 'it gives no name'})"
+        log.warning("Topic %s %s. Thresholds to publish again: %d, such as %s", self._topic, cause, count, owner)
+
+
+def _agree(found: Found, known: Standing | None) -> bool:
+    return found.message is not None and known is not None and found.message.threshold == known.threshold
 
 
 class AlertPublisher:
     """Each change is sent at least once. A send that fails may yet have arrived, so it is repeated before any other."""
 
     def __init__(self, config: KafkaConfig, cluster: Cluster, engine: Engine) -> None:
-        self.failures = 0
+        self.failures = self.disturbances = 0
+        self._topic_id: str | None = None
         self._topic, self._cluster, self._engine = config.alerts_topic_name, cluster, engine
         self._unconfirmed: list[AlertMessage] = []
         self._opened = False
         self._warnings = Throttle(log)
+
+    def watch(self) -> None:
+        """If the topic has been deleted or made again, tell it the alerts that are firing."""
+        try:
+            if not self._opened:
+                self._cluster.ensure_topic(self._topic, compacted=False)
+                self._opened = True
+            topic = self._cluster.describe([self._topic]).get(self._topic)
+        except (UnavailableError, RefusedError):
+            return  # sending will fail too, and say why
+        known, self._topic_id = self._topic_id, topic.id if topic else None
+        if known not in (None, self._topic_id):
+            log.warning("Topic %s has been deleted; publishing the alerts that are firing again", self._topic)
+            assert self._engine.now is not None
+            firing = Announcements().due(self._engine.announcements.told.values(), self._engine.now)
+            self._opened, self._unconfirmed = topic is not None, firing + self._unconfirmed
+            self.disturbances += 1
+            self.watch()  # to create it, and learn its id
 
     def publish(self) -> bool:
         """Call it only when caught up. True if something was confirmed."""

@@ -1,0 +1,96 @@
+"""Reading the thresholds topic back, and the heartbeats of those who write to it."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from kafka import OffsetAndMetadata, TopicPartition
+from pydantic import ValidationError
+
+from monitor.engine.thresholds import Owner
+from monitor.kafka.cluster import Cluster
+from monitor.kafka.reader import Partition
+from monitor.published import ThresholdMessage
+
+
+@dataclass
+class Found:
+    """What a run of records says of one threshold."""
+
+    sequence: int = 0  # the highest
+    threshold: object = None  # of the first message with that sequence, which is the one that followers use
+    message: ThresholdMessage | None = None  # the last record, if it is whole and says the same
+
+
+class Place(NamedTuple):
+    """How far a topic has been read."""
+
+    topic_id: str
+    starts: dict[Partition, int]
+    ends: dict[Partition, int]
+
+
+class News(NamedTuple):
+    found: dict[Owner, Found]
+    whole: bool  # read from the start, so what is not found is not there
+    place: Place | None  # None if there is no such topic
+
+
+class Outputs(Cluster):
+    def news(self, topic: str, since: Place | None) -> News:
+        """The records after a place; or all, if the topic has been made again or has lost any."""
+        if (described := self.describe([topic]).get(topic)) is None:
+            return News({}, True, None)
+        place = Place(described.id, self.starts(described.partitions), self.ends(described.partitions))
+        offsets, whole = place.starts, True
+        if since and since[:2] == place[:2] and all(since.ends[at] <= end for at, end in place.ends.items()):
+            offsets, whole = since.ends, False
+        found: dict[Owner, Found] = {}
+        for records in self._read(offsets, batch=10_000) if offsets != place.ends else ():
+            for index, value in enumerate(records.values):
+                if records.offset(index) < place.ends[Partition(topic, int(records.partitions[index]))]:
+                    _note(found, records.key(index), value)
+        return News(found, whole, place)
+
+    def beat(self, group: str, positions: Mapping[Partition, int], note: str) -> None:
+        """Commit positions with a note. Unlike a record, that is nothing that followers have to pass over."""
+        commits = {TopicPartition(*at): OffsetAndMetadata(offset, note, -1) for at, offset in positions.items()}
+        self._ask(f"commit to group {group}", lambda admin: admin.alter_group_offsets(group, commits))
+
+    def last_beat(self, group: str, topic: str) -> str:
+        commits = self._ask(f"list the offsets of {group}", lambda admin: admin.list_group_offsets(group))[group]
+        return str(getattr(commits.get(TopicPartition(topic, 0)), "metadata", ""))
+
+
+def _note(found: dict[Owner, Found], key: bytes | None, value: bytes | None) -> None:
+    """Followers go by a message's fields, and compaction by its key. So a record may bear on two thresholds."""
+    match _parsed(key):
+        case [str(model), str() | None as version, str(decision)]:
+            found.setdefault(Owner(model, version or "", decision), Found()).message = None
+    match fields := _parsed(value):
+        case {
+            "schema": 1,
+            "type": "threshold",
+            "model": str(model),
+            "decision": str(decision),
+            "sequence": int(number),
+        }:
+            if not isinstance(version := fields.get("version") or "", str):
+                return
+            entry = found.setdefault(Owner(model, version, decision), Found())
+            if number > entry.sequence:
+                entry.sequence, entry.threshold = number, fields.get("threshold")
+            try:
+                message = ThresholdMessage.model_validate_json(value or b"")
+                followed = (message.sequence, message.threshold) == (entry.sequence, entry.threshold)
+                entry.message = message if followed else None
+            except ValidationError:
+                entry.message = None
+
+
+def _parsed(text: bytes | None) -> Any:
+    try:
+        return json.loads(text or b"")
+    except (ValueError, RecursionError):
+        return None
