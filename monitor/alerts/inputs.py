@@ -46,7 +46,7 @@ def predictions_stopped(scene: Scene, pauses: dict[int, int], firing: Finding | 
 
 def faded(old: Fading, fault_count: int, message_count: int, kept: float) -> Fading:
     faults, messages = fault_count - old.fault_count, message_count - old.message_count
-    return Fading(old.faults * kept + faults, old.messages * kept + messages, fault_count, message_count)
+    return Fading(max(old.faults * kept + faults, 0), old.messages * kept + messages, fault_count, message_count)
 
 
 def excused(lately: Fading) -> Fading:

@@ -43,6 +43,8 @@ class Judge:
     def judge(self, now: int, standings: Standings, accepted: Counter[str], rejected: Counter[str]) -> None:
         """The windows must have finished sliding."""
         state, model, pace = self.watch.alerts, self.watch.model, self.pace
+        if (state.judged_at or 0) > now + pace.tick:
+            state.rewind(now)
         edge, last = now - now % model.step, state.judged_at
         self._slow = last is None or edge // pace.tick != last // pace.tick
         if (since := self._to_accept(now)) is not None:
@@ -101,9 +103,9 @@ class Judge:
             yield silent, feed.describe(state.outages[-1])
 
         # After a cold start, labels come for a horizon whose predictions were never read.
-        warm = scene.now - (ledger.oldest_prediction or scene.now) > model.horizon + model.label_wait
+        warm = scene.now - self.watch.windows.began_at(scene.now) > model.horizon + model.label_wait
         kept = 0.25 ** (elapsed / max(period, model.label_wait))
-        state.orphans = inputs.faded(state.orphans, ledger.counts.orphans, ledger.counts.labels, kept)
+        state.orphans = inputs.faded(state.orphans, ledger.unmatched_labels, ledger.counts.labels, kept)
         if not warm:
             state.orphans = inputs.excused(state.orphans)
         yield orphans, inputs.many_orphans(state.orphans, scene.now, self._firing.get(orphans))

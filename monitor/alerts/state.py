@@ -2,10 +2,12 @@
 
 from typing import Any
 
+import numpy as np
 from msgspec import Struct, field
 
 from monitor.alerts.alert import Alert
 from monitor.alerts.deciles import Deciles
+from monitor.times import parse_time
 
 LabelRecord = dict[int, tuple[float, float]]
 """The labels seen and due in each period, by its start."""
@@ -59,3 +61,16 @@ class AlertState(Struct):
     rejects: Fading = field(default_factory=Fading)
     pauses: dict[int, int] = {}  # the length of each long silence of predictions in the last week, by its start
     label_record: LabelRecord = {}
+
+    def rewind(self, now: int) -> None:
+        """Forget what was noted of times after now, when the clock has been put back. Baselines stay."""
+        self.judged_at = None
+        self.firing = [alert for alert in self.firing if parse_time(alert.fired_at) <= now]
+        self.outages = [outage for outage in self.outages if (outage.until or outage.since) <= now]
+        self.pauses = {since: length for since, length in self.pauses.items() if since + length <= now}
+        self.label_record = {start: totals for start, totals in self.label_record.items() if start <= now}
+        for profile in self.profiles:
+            profile.born, profile.attained_at = min(profile.born, now), min(profile.attained_at, now)
+            profile.deciles = [each for each in profile.deciles if each.end <= now]
+            for name in profile.tracks.keys() & {"start", "slump_start"}:
+                profile.tracks[name] = np.minimum(profile.tracks[name], now).tolist()

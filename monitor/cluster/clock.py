@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from monitor.cluster.parcel import Bulletin, Reach
 from monitor.kafka.reader import Partition
 from monitor.times import SECOND
-from monitor.window.clock import Mark
+from monitor.window.clock import Mark, time_read
 
 _FRESH = 10 * SECOND
 
@@ -58,11 +58,14 @@ class ShardClock:
             mark = heapq.heappop(self._later)[1]
             self._newest = max(mark, self._newest or mark)
         unread = [each.reach.vouched for each in inputs if not each.reach.idle]
-        if self._newest is None or None in unread:
+        if self._newest is None:
             return None
-        if unread:
-            return min(self._newest.ts, *(mark.ts for mark in unread if mark))
-        return self._newest.ts + max(moment - self._newest.written, 0)
+        return time_read([*unread, self._newest] if unread else [], self._newest, moment)
+
+    @property
+    def read_through(self) -> int:
+        """On the wall clock: every record that reached Kafka before then has reached this shard."""
+        return min((each.reach.read_through for each in self._inputs()), default=0)
 
     def caught_up(self, wall_clock: int) -> bool:
         """Whether every input was read to its end just now, and `read_to` takes in every backlog."""

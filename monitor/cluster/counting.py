@@ -181,7 +181,7 @@ class Counting:
         if not summons or shard.position < summons.ends[partition] or not shard.rebuilt:
             return shard.engine.slide()
         if caught_up and summons.call.now is not None:
-            shard.engine.reach(summons.call.now)  # all shards hear the same bulletins, but not in the same order
+            shard.follow_now(summons.call.now)
         if not shard.engine.slide():
             return False
         if summons.answered.get(partition) not in (True, caught_up):

@@ -79,6 +79,7 @@ def _labels(model: str, table: Table, addresses: Ints) -> Labels:
         weight=table.given("label_weight", addresses),
         amount=table.given("label_amount", addresses),
         label=stamp_label(stamps).astype(np.int8),
+        read_second=table.given("read_second", addresses),
     )
 
 

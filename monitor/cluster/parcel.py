@@ -23,8 +23,9 @@ class Reach(Struct, frozen=True, array_like=True, gc=False):
     """How far one input partition has been read."""
 
     partition: Partition
-    vouched: Mark | None  # the newest among the records that were there at the broker's answer
+    vouched: Mark | None  # the time reached among the records that were there at the broker's answer
     idle: bool  # whether those have all been read
+    read_through: int = 0  # on the wall clock: every record written before then has been read
 
 
 class Bulletin(Struct, frozen=True, array_like=True, gc=False):

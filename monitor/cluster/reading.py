@@ -34,6 +34,7 @@ class Note(Struct, frozen=True, omit_defaults=True):
     bookmark: Bookmark
     idle: bool
     backfilled_to: int | None = None
+    reached: int | None = None  # in event time
 
 
 class PacedClock(Clock[Partition]):
@@ -102,13 +103,16 @@ class Reading:
         progress, bookmarks, backbone = self._clock.partitions, self.source.bookmarks(), self._backbone
         bulletin = Bulletin(
             self._clock.answered_at,
-            [Reach(partition, read.vouched, read.idle) for partition, read in progress.items()],
+            [Reach(partition, read.mark, read.idle, read.read_through) for partition, read in progress.items()],
             {name: len(topic.partitions) for name, topic in self._assigner.found.items()},
         )
         endings = [Parcel(bulletin=bulletin, gaps=self.source.gaps.take())] * len(backbone.shards)
         filtered = sum(batch.filtered for batch in self._batches)
         endings[0] = structs.replace(endings[0], rejected=dict(self._rejects.counts), filtered=filtered)
-        notes = [Note(mark, progress[mark.partition].idle, bookmarks.backfilled_to) for mark in bookmarks.partitions]
+        notes = [
+            Note(mark, progress[mark.partition].idle, bookmarks.backfilled_to, progress[mark.partition].reached)
+            for mark in bookmarks.partitions
+        ]
         copies = self._copies.writes(bookmarks.partitions, self._assigner.found, quiet=not self._batches)
         self._transactor.write(
             [Write(backbone.rows, shard, None, record) for shard, record in address(self._batches, endings)] + copies,
@@ -122,7 +126,7 @@ class Reading:
         inputs = {partition for topic in self._assigner.found.values() for partition in topic.partitions}
         notes = _notes(self._backbone.commits())
         unread = [notes.get(at) for at in inputs - self.seat.partitions if at not in notes or not notes[at].idle]
-        return min((note.bookmark.newest.ts if note and note.bookmark.newest else 0 for note in unread), default=None)
+        return min(((note and note.reached) or 0 for note in unread), default=None)
 
 
 def _notes(commits: Mapping[Partition, OffsetAndMetadata]) -> dict[Partition, Note]:

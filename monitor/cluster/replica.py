@@ -182,7 +182,8 @@ class Replica:
         nbytes, letters = self._nbytes, reading and reading.source.dead_letters
         vitals.turned_at = time.monotonic()
         vitals.lags = (reading.source.lags() if reading else {}) | self._counting.lags()
-        if progressed or not any(vitals.lags.values()) or (reading and reading.waits_for_others):
+        idle = not any(self._counting.lags().values()) and (not reading or reading.source.awaits_nothing)
+        if progressed or idle or (reading and reading.waits_for_others):
             vitals.progressed_at = vitals.turned_at
         vitals.obstacle = reading.source.obstacle if reading else None
         if nbytes >= self._budget.memory:

@@ -1,5 +1,6 @@
 """One shard: an engine that counts its share of the ids, and decides nothing."""
 
+import logging
 import zlib
 from collections import Counter, deque
 from collections.abc import Sequence
@@ -14,8 +15,12 @@ from monitor.cluster.parcel import Parcel, contents
 from monitor.cluster.snapshot import Call, layout
 from monitor.cluster.state import Base, Tab
 from monitor.config.root import Config
-from monitor.engine.engine import Engine
+from monitor.engine.engine import CLOCK_SKEW, Engine
 from monitor.engine.watch import Watch
+from monitor.logs import Throttle
+from monitor.times import MINUTE, wall_clock
+
+log = logging.getLogger(__name__)
 
 
 class Entry(NamedTuple):
@@ -26,9 +31,9 @@ class Entry(NamedTuple):
 class ShardEngine(Engine):
     """Alerts need the counts of all shards. So it runs no rule, and now need not stop for any on its way."""
 
-    def advance(self, read_to: int, *, final: bool = False) -> None:
+    def advance(self, read_to: int, read_through: int = 0, *, final: bool = False) -> None:
         self.reach(read_to)
-        super().advance(read_to, final=final)
+        super().advance(read_to, read_through, final=final)
 
     def reach(self, now: int) -> None:
         self._move_to(max(now, self.now or 0))
@@ -56,10 +61,14 @@ class Shard:
         self._expired: list[Expired] = []  # while rebuilding
         self._step = min(model.step for model in config.models.values())
         self._firsts: deque[tuple[int, int]] = deque()  # (end of a bucket, first offset with a row that late)
+        self._answers: deque[tuple[int, int]] = deque()  # (a reader's time on the wall clock, an offset before it)
+        self._warnings = Throttle(log)
         for name in tab.models.keys() & config.models.keys():
             ledger, account = self.engine.watches[name].ledger, tab.models[name]
-            ledger.floor, ledger.unheard = account.floor, account.unheard
+            ledger.floor, ledger.unheard = max(account.floor, ledger.floor), account.unheard
+            ledger.newest_prediction = account.newest_prediction
         self.engine.now, self.engine.gaps = tab.now, list(tab.gaps)
+        self.engine.rewind(wall_clock())
         self.engine.configure(config, recount=True)
 
     @property
@@ -82,6 +91,10 @@ class Shard:
         for offset, parcel in entries:
             if parcel.newest >= (self._firsts[-1][0] if self._firsts else 1):
                 self._firsts.append((parcel.newest - parcel.newest % self._step + self._step, offset))
+            if parcel.bulletin and parcel.bulletin.answered_at > (
+                self._answers[-1][0] + MINUTE if self._answers else 0
+            ):
+                self._answers.append((parcel.bulletin.answered_at, offset))
         if self._base and own_base and self.position < self._base.end:  # the base holds what came before the others
             self._ingest([entry.parcel for entry in entries if entry.parcel.base])
             self._deferred += [entry for entry in entries if not entry.parcel.base]
@@ -112,6 +125,11 @@ class Shard:
             if layout(wanted) != layout(watch):
                 watch.recount(engine.thresholds.of_model(name), engine.now)
 
+    def follow_now(self, now: int) -> None:
+        """All shards hear the same bulletins, but not in the same order, so each catches up with the latest."""
+        if now <= wall_clock() + CLOCK_SKEW:
+            self.engine.reach(now)
+
     def tab(self) -> Tab:
         """Call it only once rebuilt. When this is saved, the records before its `kept_from` may be deleted."""
         needed_from = min(watch.ledger.floor - watch.model.label_wait for watch in self.engine.watches.values())
@@ -121,10 +139,20 @@ class Shard:
             self._saved_base = self._base
         self._kept_from = max(
             self._kept_from,
-            self._firsts[0][1] if self._firsts else 0,
+            min(self._firsts[0][1] if self._firsts else 0, self._first_with_overdue_labels()),
             self._saved_base.start if self._saved_base else 0,
         )
         return replace(Tab.of(self.engine, self.position, self._kept_from), base=self._saved_base)
+
+    def _first_with_overdue_labels(self) -> int:
+        """No earlier record holds a label that still waits, whatever its own time."""
+        ledgers = [watch.ledger for watch in self.engine.watches.values()]
+        read_cutoff = min(ledger.read_cutoff for ledger in ledgers) - MINUTE  # a label is written soon after it is read
+        while len(self._answers) > 1 and self._answers[1][0] <= read_cutoff:
+            self._answers.popleft()
+        if not any(ledger.waiting.overdue for ledger in ledgers):
+            return self.position
+        return self._answers[0][1] if self._answers and self._answers[0][0] <= read_cutoff else 0
 
     def _ingest(self, parcels: Sequence[Parcel]) -> None:
         if not parcels:
@@ -135,12 +163,13 @@ class Shard:
         if not self.rebuilt:
             watches = self.engine.watches.items()
             self._expired += [Expired.among(batch.predictions, name, watch.ledger) for name, watch in watches]
-        self.engine.ingest(batch)
+        for model, loss in self.engine.ingest(batch).items():
+            self._warnings.warn(model, "Model %s: %s", model, loss)
         for parcel in parcels:
             if parcel.bulletin:
                 self.clock.hear(parcel.bulletin)
         if (read_to := self.clock.read_to()) is not None:
-            self.engine.advance(read_to)
+            self.engine.advance(read_to, self.clock.read_through)
 
     def _restore_counts(self, tab: Tab) -> None:
         engine, self._rebuilding_to = self.engine, None

@@ -30,6 +30,7 @@ class Counts(Struct, frozen=True):
     series: list[tuple[Series, list[dict[str, Packed]]]]  # each with the occupied cells of each tally
     waiting_labels: int
     cluster_sizes: list[tuple[str, int, int, float]]  # with recurring ids: by version, start and end
+    overdue_labels: int = 0
 
 
 class Snapshot(Struct, frozen=True):
@@ -114,4 +115,4 @@ def _counts(watch: Watch, now: int | None) -> Counts:
         for version, number in ledger.catalogue.versions.items()
         for span in (spans(watch.model, now) if now is not None and watch.model.recurring_ids else ())
     ]
-    return Counts(series, ledger.waiting.count, sizes)
+    return Counts(series, ledger.waiting.count, sizes, ledger.waiting.overdue)

@@ -32,6 +32,7 @@ class SummedLedger(Ledger):
         self.newest_prediction = max(account.newest_prediction for account in accounts)
         self.unheard = accounts[0].unheard
         self.waiting.count = sum(share.waiting_labels for share in shares)
+        self.waiting.overdue = sum(share.overdue_labels for share in shares)
         self.numbers = _numbered(self.catalogue, shares)
         self._cluster_sizes: dict[tuple[int, int, int], list[float]] = defaultdict(list)
         for version, start, end, size in (each for share in shares for each in share.cluster_sizes):
@@ -53,11 +54,9 @@ def add_up(engine: Engine, snapshots: Sequence[Snapshot], now: int) -> None:
         shares, accounts = [snapshot.models[name] for snapshot in snapshots], [tab.models[name] for tab in tabs]
         watch.ledger = ledger = SummedLedger(watch.model, watch.ledger.catalogue.limits, accounts, shares)
         watch.recount(engine.thresholds.of_model(name), now)
-        tallies = watch.windows.tallies
-        for series, cells_by_tally in (each for share in shares for each in share.series):
-            for tally, cells in zip(tallies, cells_by_tally, strict=True):
-                if cells:
-                    tally.absorb(ledger.numbers[series], {plane: packed.array for plane, packed in cells.items()})
+        for series, packed in (each for share in shares for each in share.series):
+            cells = [{plane: column.array for plane, column in tally.items()} for tally in packed]
+            watch.windows.absorb(ledger.numbers[series], cells)
 
 
 def _numbered(catalogue: Catalogue, shares: Sequence[Counts]) -> dict[Series, int]:
@@ -68,7 +67,10 @@ def _numbered(catalogue: Catalogue, shares: Sequence[Counts]) -> dict[Series, in
     """
     listings = [{series for series, _ in share.series} for share in shares]
     numbers: dict[Series, int] = {}
-    for series in sorted(set().union(*listings), key=lambda series: (bool(series.field), series)):
+    sizes: Counter[Series] = Counter()  # of the versions, since the largest get the places
+    for series, (scores, *_) in (each for share in shares for each in share.series):
+        sizes[series] += int(scores["rows"].array.sum()) if scores and not series.field else 0
+    for series in sorted(sizes, key=lambda series: (bool(series.field), -sizes[series], series)):
         if not series.field:
             numbers[series] = int(catalogue.of_versions(_one(series.version))[0])
         elif (whole := numbers[Series(series.version)]) == NO_SERIES:

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, ByteSize, Field, field_validator, model_val
 from pydantic_settings import BaseSettings, InitSettingsSource, PydanticBaseSettingsSource, SettingsConfigDict
 
 from monitor.config.cluster import ClusterConfig
+from monitor.config.duration import Duration
 from monitor.config.inputs import FIELDS, InputConfig
 from monitor.config.kafka import KafkaConfig
 from monitor.config.model import ModelConfig
@@ -41,13 +42,15 @@ class Limits(Section):
     text_length: Annotated[int, Field(gt=0)] = 512
     """Characters in an id, a version or a segment value."""
     versions: Annotated[int, Field(gt=0, le=1000)] = 200
-    """Versions of one model held at once. Predictions of one more are rejected."""
+    """Versions of one model held at once. One more takes the place of a smaller one, or is rejected."""
     segment_values: Annotated[int, Field(gt=0)] = 1000
     """Values of one segment field in one version. Further values fold into `other`."""
     recurrences: Annotated[int, Field(gt=0)] = 2500
     """With `recurring_ids`: predictions of one id held at once. Further ones are rejected."""
     waiting_labels: Annotated[int, Field(gt=0)] = 10_000_000
     """Past it, only the partitions that hold now back are read. No label is dropped."""
+    open_transaction: Duration = Duration("30s")
+    """How long a transaction on an input may stay open before the records behind it count as unread."""
     memory: Annotated[ByteSize, Field(gt=0)] | None = None
     """For the state, like 4GiB. Defaults to most of what the machine or container has."""
     series: Annotated[int, Field(gt=0, le=40_000)] = 5000

@@ -116,12 +116,13 @@ class Loop:
             for gap in self.source.gaps.take():
                 self.engine.note_gap(gap, self.config.models_of(gap.topic))
             if batches:
-                self.engine.ingest(Batch.joined(batches))
+                for model, loss in self.engine.ingest(Batch.joined(batches)).items():
+                    self._warnings.warn(f"limit {model}", "Model %s: %s", model, loss)
         return bool(batches)
 
     def _advance(self) -> None:
         if (read_to := self.source.clock.read_to()) is not None:
-            self.engine.advance(read_to)
+            self.engine.advance(read_to, self.source.clock.read_through)
 
     def _slide(self) -> None:
         deadline = time.monotonic() + _SLIDE_SECONDS
@@ -194,7 +195,7 @@ class Loop:
         vitals.turned_at = time.monotonic()
         vitals.note_sweep(owed=engine.now is not None and (self._sweeping or self.sweep_due.is_set()))
         vitals.lags = self.source.lags()
-        if progressed or not any(vitals.lags.values()):
+        if progressed or self.source.awaits_nothing:
             vitals.progressed_at = vitals.turned_at
         vitals.obstacle = self.checkpointer.problem or self.source.obstacle
         if room is Room.NONE and self._budget.room(engine) is Room.NONE:

@@ -70,7 +70,8 @@ def evidence_needed(moved_at: int | None, now: int, window: int) -> float:
 
 
 def cooldown_left(moved_at: int | None, now: int, cooldown: int) -> int:
-    return 0 if moved_at is None else max(moved_at + cooldown - now, 0)
+    """A move that is dated far ahead of now was made by a wrong clock."""
+    return 0 if moved_at is None or moved_at > now + cooldown else max(moved_at + cooldown - now, 0)
 
 
 def bounded_edges(edges: Floats, guardrails: Guardrails) -> range:

@@ -56,6 +56,11 @@ class Assessment:
         return self._settled(self.series, self.tuned_span, inherited=None)
 
     @cached_property
+    def covered_from(self) -> int:
+        """Nothing is known of the time before: it has expired, or precedes the stream."""
+        return max(self.watch.ledger.floor, self.windows.began_at(self.now))
+
+    @cached_property
     def cohorts(self) -> Cohorts:
         """All that the whole series holds."""
         return self.all_cohorts(self.series)

@@ -13,10 +13,12 @@ from monitor.config.root import Config
 from monitor.engine.gap import Gap
 from monitor.engine.thresholds import Thresholds
 from monitor.engine.watch import Watch
-from monitor.intake.batch import Batch, Events
+from monitor.intake.batch import Batch, Coded, Events
 from monitor.published import AlertMessage, Message, ThresholdMessage
+from monitor.times import MINUTE
 
 _MOST_STRIDES = 32  # no stride is a smaller share of the way, or short windows would make a long backlog slow
+CLOCK_SKEW = MINUTE  # a now that is ahead by less just waits
 
 
 class Engine:
@@ -72,13 +74,17 @@ class Engine:
         self.thresholds, self.announcements = Thresholds(), Announcements()
         self.configure(config, recount=True)
 
-    def ingest(self, batch: Batch) -> None:
-        predictions, labels = batch.predictions, batch.labels
+    def ingest(self, batch: Batch) -> dict[str, str]:
+        """Return, by model, what a limit made it reject or drop."""
+        predictions, labels, losses = batch.predictions, batch.labels, {}
         duplicate, refused = np.zeros((2, len(predictions)), np.bool_)
         for name, rows in _by_model(predictions):
-            admission = self.watches[name].add_predictions(predictions.where(rows))
+            watch, own = self.watches[name], predictions.where(rows)
+            displaced, admission = watch.make_room(own), watch.add_predictions(own)
             duplicate[rows] |= admission.duplicate
             refused[rows] |= admission.refused
+            if displaced or admission.refused.any():
+                losses[name] = _describe_loss(watch, own.version[admission.refused], displaced)
         for name, rows in _by_model(labels):
             self.watches[name].add_labels(labels.where(rows))
         self.accepted.update(
@@ -89,17 +95,31 @@ class Engine:
         )
         if refused.any():
             self.rejected["over_limit"] += int(refused.sum())
+        return losses
 
-    def advance(self, read_to: int, *, final: bool = False) -> None:
-        """All input has been read up to this time. Now follows it as `slide` is called, but never back.
+    def rewind(self, wall_clock: int) -> bool:
+        """Bring back a now that a restored state has ahead of the wall clock. True if it had. Then recount."""
+        if self.now is None or self.now <= wall_clock + CLOCK_SKEW:
+            return False
+        newest = max(watch.ledger.newest_prediction for watch in self.watches.values())
+        self.now = min(newest or wall_clock, wall_clock)
+        for watch in self.watches.values():
+            watch.ledger.rewind(self.now)
+        return True
+
+    def advance(self, read_to: int, read_through: int = 0, *, final: bool = False) -> None:
+        """All input has been read up to this event time. Now follows it as `slide` is called, but never back.
+
+        `read_through` is on the wall clock: all that reached Kafka before then has been read.
 
         A model's silence does not show that its predictions have been read, since their producer may be stuck.
         So labels keep waiting through it, unless this time is `final`.
         """
         self._target = max(read_to, self._target)
         if self.now is None:
-            self._move_to(min(read_to, *(watch.ledger.oldest_prediction or read_to for watch in self.watches.values())))
+            self._move_to(min(read_to, *(watch.ledger.first_time() or read_to for watch in self.watches.values())))
         for watch in self.watches.values():
+            watch.ledger.read_through = read_through
             watch.ledger.predictions_read_to = read_to if final else min(read_to, watch.ledger.newest_prediction)
 
     def slide(self) -> bool:
@@ -174,6 +194,16 @@ class Engine:
 
     def _recount(self, name: str) -> None:
         self.watches[name].recount(self.thresholds.of_model(name), self.now)
+
+
+def _describe_loss(watch: Watch, refused: Coded[str], displaced: list[str]) -> str:
+    catalogue = watch.ledger.catalogue
+    too_many = f"it has more than limits.versions ({catalogue.limits.versions}), so the predictions of"
+    if displaced:
+        return f"{too_many} its smallest, such as {displaced[0]!r}, were dropped for newer ones"
+    if watch.model.pool_versions or refused.at(0) in catalogue.versions:
+        return f"an id has more than limits.recurrences ({catalogue.limits.recurrences}) predictions; more are rejected"
+    return f"{too_many} {refused.at(0)!r} are rejected"
 
 
 def _by_model(events: Events) -> Iterator[tuple[str, Mask]]:

@@ -120,7 +120,7 @@ def _window(
         view=span.view,
         start=format_time(span.start),
         end=format_time(span.end),
-        covered=min(max(span.end - assessment.watch.ledger.covered_from, 0) / span.window, 1),
+        covered=min(max(span.end - assessment.covered_from, 0) / span.window, 1),
         predictions=sum(totals),
         unlabelled=totals[UNLABELLED],
         basis=estimate.basis,

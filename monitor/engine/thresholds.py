@@ -87,7 +87,7 @@ class Thresholds:
 
     def decide(self, watches: Mapping[str, Watch], now: int, caught_up: bool) -> list[ThresholdMessage]:
         models = {name: watch.model for name, watch in watches.items()}
-        held = [(name, version) for name, watch in watches.items() for version in watch.ledger.catalogue.versions]
+        held = [(name, version) for name, watch in watches.items() for version in watch.served_versions()]
         for name, version in held:
             for decision in models[name].decision_names:
                 fresh = Standing.fresh(models[name].policy(version, decision))

@@ -1,12 +1,16 @@
 """One model's ledger and the windows over it, kept in step."""
 
+from collections import Counter
 from collections.abc import Mapping
+
+import numpy as np
 
 from monitor.alerts.state import AlertState
 from monitor.config.model import ModelConfig
 from monitor.config.root import Limits
 from monitor.decide.standing import Standing
-from monitor.intake.batch import Labels, Predictions
+from monitor.intake.batch import Coded, Labels, Predictions
+from monitor.window.crowding import Crowding
 from monitor.window.histograms import Windows
 from monitor.window.ledger import Admission, Ledger
 from monitor.window.sides import InForce
@@ -22,6 +26,7 @@ class Watch:
     def __init__(self, model: ModelConfig, limits: Limits) -> None:
         self.ledger = Ledger(model, limits)
         self.alerts = AlertState()
+        self._crowding = Crowding()
         self.recount({}, now=None)
 
     @property
@@ -52,6 +57,32 @@ class Watch:
         self.windows = Windows(self.ledger, thresholds, in_force)
         if now is not None:
             self.windows.advance(now)
+
+    def served_versions(self) -> list[str]:
+        """Those that get a threshold. At the limit of versions, one with a single prediction is taken for junk."""
+        catalogue = self.ledger.catalogue
+        if self.model.pool_versions or len(catalogue.versions) < max(catalogue.limits.versions, 2):
+            return list(catalogue.versions)
+        return [version for version, rows in self.windows.held_by_version().items() if rows > 1]
+
+    def make_room(self, predictions: Predictions) -> list[str]:
+        """If these predictions bring too many versions, choose among them. Return those that lost their places."""
+        catalogue, versions = self.ledger.catalogue, predictions.version
+        if self.model.pool_versions or len({*catalogue.versions, *versions.values}) <= catalogue.limits.versions:
+            return []
+        arriving: Counter[str] = Counter()
+        for code, rows in enumerate(np.bincount(versions.codes[predictions.ts >= self.ledger.floor]).tolist()):
+            arriving[versions.values[code]] += rows
+        if (+arriving).keys() <= catalogue.versions.keys():
+            return []
+        while not self.windows.slide(SLICE):
+            pass
+        held, places = self.windows.held_by_version(), catalogue.limits.versions
+        admitted, displaced = self._crowding.contest(+arriving, held, self.model.versions, places)
+        if displaced:
+            self.windows.drop_versions(displaced)
+        catalogue.of_versions(Coded(np.arange(len(admitted)), admitted))
+        return displaced
 
     def add_predictions(self, predictions: Predictions) -> Admission:
         admission = self.ledger.add_predictions(predictions)

@@ -68,6 +68,7 @@ class Predictions(Events):
 @dataclass(frozen=True)
 class Labels(Events):
     label: Ints  # RETRACTED, NEGATIVE or POSITIVE
+    read_second: Ints | None = None  # on the wall clock, for those from Kafka: they had reached it by then
 
 
 @dataclass(frozen=True)

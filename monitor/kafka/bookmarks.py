@@ -1,6 +1,6 @@
 """How far each input has been read, and whether Kafka still holds what comes next."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from monitor.errors import MonitorError
 from monitor.kafka.reader import Partition
@@ -49,3 +49,10 @@ class Bookmarks:
     def positions(self) -> dict[Partition, int]:
         """In the input topics."""
         return {bookmark.partition: bookmark.position for bookmark in self.partitions if not bookmark.dormant}
+
+    def written_at(self, time: int) -> "Bookmarks":
+        """As if each partition's newest record had only just been written."""
+        marks = [
+            replace(mark, newest=mark.newest and Mark(min(mark.newest.ts, time), time)) for mark in self.partitions
+        ]
+        return replace(self, partitions=marks)

@@ -9,6 +9,7 @@ from monitor.intake.batch import Reading
 from monitor.kafka.bookmarks import Bookmark
 from monitor.kafka.reader import Partition, Records
 from monitor.times import HOUR, format_time
+from monitor.window.strays import earliest
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +41,7 @@ class GapFinder:
             return
         accepted = reading.newest >= 0
         for number in np.unique(records.partitions[accepted]).tolist():
-            first = int(reading.newest[accepted & (records.partitions == number)].min())
+            first = earliest(reading.newest[accepted & (records.partitions == number)])
             self._earliest[records.topic] = min(first, self._earliest.get(records.topic, first))
             self._close(Partition(records.topic, number), first, of_labels=len(reading.batch.labels) > 0)
 

@@ -20,8 +20,8 @@ from monitor.kafka.dead_letters import DeadLetters
 from monitor.kafka.gaps import GapFinder
 from monitor.kafka.reader import Partition, Reader, Records, UnavailableError
 from monitor.logs import Throttle
-from monitor.times import MILLISECOND, wall_clock
-from monitor.window.clock import Clock, Mark, Progress
+from monitor.times import MILLISECOND, SECOND, format_duration, wall_clock
+from monitor.window.clock import WITNESSES, Clock, Mark, Progress, Read
 
 log = logging.getLogger(__name__)
 
@@ -47,12 +47,15 @@ class KafkaSource:
         self.clock: Clock[Partition] = Clock()
         self.connected = False  # whether the last request got an answer
         self.gaps = GapFinder(assigner.backfilled_to)
-        self.obstacle: str | None = None  # why records that were polled cannot be read yet
         topic = config.kafka.dead_letter_topic
         self.dead_letters = DeadLetters(cluster, topic) if topic else None
         self._cluster, self._reader, self._assigner, self._rejects = cluster, reader, assigner, rejects
         self._readers = {topic: MessageReader(config, *own) for topic, own in config.inputs_by_topic.items()}
         self._unread: list[Records] = []
+        self._why_unread: str | None = None
+        self._written_ends: dict[Partition, int] = {}
+        self._blocked: list[Partition] = []
+        self._longest_transaction = config.limits.open_transaction
         self._most_records = _MOST_RECORDS
         self._origins: dict[Partition, Bookmark] = {}
         self._paused: set[Partition] = set()
@@ -63,9 +66,25 @@ class KafkaSource:
     def caught_up(self) -> bool:
         return self.connected and self.clock.caught_up
 
+    @property
+    def awaits_nothing(self) -> bool:
+        """Whether no record is known to be there for the reading."""
+        return all(progress.idle or progress.end is None for progress in self.clock.partitions.values())
+
+    @property
+    def obstacle(self) -> str | None:
+        """Why some records cannot be read yet."""
+        if not self._blocked:
+            return self._why_unread
+        return (
+            f"a transaction on {', '.join(map(str, self._blocked))} has been open for over "
+            f"{format_duration(self._longest_transaction)}, and hides the records after it; "
+            "end it, or raise limits.open_transaction if that is normal"
+        )
+
     def lags(self) -> dict[Partition, int]:
         return {
-            partition: max(progress.end - progress.position, 0)
+            partition: max(progress.end, self._written_ends.get(partition, 0), progress.position) - progress.position
             for partition, progress in self.clock.partitions.items()
             if progress.end is not None
         }
@@ -87,8 +106,7 @@ class KafkaSource:
             self.ask()
         if (batches := self._read_all(timeout)) is None:
             return []
-        for partition, position in self._reader.positions().items():
-            self.clock.partitions[partition].position = position
+        self.clock.move(self._reader.positions())
         if (read_to := self.clock.read_to()) is not None:
             self.gaps.reached(read_to, self.caught_up)
         if self.dead_letters:
@@ -99,9 +117,10 @@ class KafkaSource:
         """Learn from the broker where each partition ends. While it gives no answer, time stands still."""
         try:
             if time.monotonic() - self._discovered_at > _DISCOVER_EVERY or not self.connected:
-                self._assign(self._assigner.discover())
+                self._discover()
             asked_at = wall_clock()
-            self.clock.answer(self._cluster.ends(self.clock.partitions) if self.clock.partitions else {}, asked_at)
+            ends = self._cluster.ends(self.clock.partitions) if self.clock.partitions else {}
+            self.clock.answer(ends | self._blocked_ends(ends, asked_at), asked_at)
         except UnavailableError as error:
             self._warnings.warn("unavailable", "Waiting for Kafka: %s", error)
             self.connected = False
@@ -109,14 +128,29 @@ class KafkaSource:
             self.connected = True
         self._asked_at = time.monotonic()
 
-    def _assign(self, bookmarks: list[Bookmark]) -> None:
-        self._discovered_at = time.monotonic()
-        if bookmarks:
+    def _discover(self) -> None:
+        asked_at = wall_clock()
+        if bookmarks := self._assigner.discover():
             self._reader.assign(Bookmarks(bookmarks).positions)
         for bookmark in bookmarks:
             self._origins[bookmark.partition] = bookmark
             self.clock.partitions[bookmark.partition] = Progress(bookmark.position, bookmark.newest)
             self.gaps.assigned(bookmark)
+        self._written_ends = self._cluster.written_ends(self.clock.partitions) if self.clock.partitions else {}
+        self.clock.answer_written(self._written_ends, asked_at)
+        self._discovered_at = time.monotonic()
+
+    def _blocked_ends(self, ends: dict[Partition, int], asked_at: int) -> dict[Partition, int]:
+        """The records behind a transaction that stays open count as unread, so that time waits for them."""
+        self._blocked = [
+            partition
+            for partition, progress in self.clock.partitions.items()
+            if (awaited := progress.awaited) and ends[partition] < awaited.end
+            if asked_at - awaited.asked_at > self._longest_transaction
+        ]
+        if self._blocked:
+            self._warnings.warn("blocked", "Not reading: %s", self.obstacle)
+        return {partition: self._written_ends[partition] for partition in self._blocked}
 
     def _pace(self, room: Room) -> None:
         """Pause the partitions that are far ahead of the slowest, until now has passed what they gave."""
@@ -141,11 +175,11 @@ class KafkaSource:
             readings = [self._readers[share.topic].read(share.values, wall_clock(), share) for share in polled]
         except RegistryUnavailableError as error:
             self._warnings.warn("registry", "Not reading: %s", error)
-            self._unread, self.obstacle = polled, str(error)
+            self._unread, self._why_unread = polled, str(error)
             time.sleep(timeout)
             return None
-        self._unread, self.obstacle = [], None
-        if rows := sum(len(reading.batch.predictions) + len(reading.batch.labels) for reading in readings):
+        self._unread, self._why_unread = [], None
+        if rows := sum(len(reading.batch) + len(reading.rejections) for reading in readings):
             records = sum(len(share.values) for share in polled)
             self._most_records = min(math.ceil(_MOST_ROWS * records / rows), _MOST_RECORDS)
         return list(map(self._accept, polled, readings))
@@ -158,17 +192,24 @@ class KafkaSource:
         if self.dead_letters:
             self.dead_letters.add(records, reading.rejections)
         self.gaps.read(records, reading)
-        self._note_progress(records, reading)
-        return reading.batch
+        self._note_progress(records, reading, read_at := wall_clock())
+        labels = reading.batch.labels
+        read_second = np.full(len(labels), read_at // SECOND + 1, np.uint32)
+        return replace(reading.batch, labels=replace(labels, read_second=read_second))
 
-    def _note_progress(self, records: Records, reading: Reading) -> None:
-        numbers, rows = records.partitions, np.arange(len(records.values))
-        counts = np.bincount(numbers)
-        newest, newest_row, last_row = np.full((3, len(counts)), -1)
-        np.maximum.at(newest, numbers, reading.newest)
-        np.maximum.at(newest_row, numbers, np.where(reading.newest == newest[numbers], rows, -1))
-        np.maximum.at(last_row, numbers, rows)
-        for number in np.flatnonzero(counts).tolist():
-            partition, written = Partition(records.topic, number), records.timestamp(newest_row[number]) * MILLISECOND
-            mark = Mark(int(newest[number]), written if written >= 0 else wall_clock()) if newest[number] >= 0 else None
-            self.clock.read(partition, int(counts[number]), mark, records.offset(last_row[number]))
+    def _note_progress(self, records: Records, reading: Reading, read_at: int) -> None:
+        by_partition = np.argsort(records.partitions, kind="stable")
+        for rows in np.split(by_partition, np.flatnonzero(np.diff(records.partitions[by_partition])) + 1):
+            read = Read(len(rows), records.offset(rows[-1]), read_at)
+            if len(accepted := rows[reading.newest[rows] >= 0]):
+                times = reading.newest[accepted]
+                witnesses = accepted[times.argmax() :: -1][:WITNESSES].tolist()
+                claims = [Mark(int(reading.newest[row]), _written(records, row, read_at)) for row in witnesses]
+                middle = (len(times) - 1) // 2
+                read = replace(read, median_ts=int(np.partition(times, middle)[middle]), claims=claims)
+            self.clock.partitions[Partition(records.topic, int(records.partitions[rows[0]]))].note(read)
+
+
+def _written(records: Records, row: int, read_at: int) -> int:
+    claim = records.timestamp(row)
+    return claim * MILLISECOND if claim >= 0 else read_at

@@ -16,6 +16,7 @@ from monitor.kafka.bookmarks import Bookmarks
 from monitor.store.directory import Append, DamageError, Directory
 from monitor.store.format import Extent, Manifest, SavedModel, SavedTable
 from monitor.store.journal import Journal, restore_table
+from monitor.times import wall_clock
 from monitor.window.ledger import Ledger
 from monitor.window.table import Table
 
@@ -54,7 +55,7 @@ class Store:
         for tried, path in enumerate(checkpoints):
             try:
                 manifest = self.directory.read_manifest(path)
-                engine = self._restore(manifest, config, accept_loss)
+                engine, bookmarks = self._restore(manifest, config, accept_loss)
             except DamageError as error:
                 log.warning("Checkpoint %s is damaged: %s", path.name, error)
                 faults.append(str(error))
@@ -62,7 +63,7 @@ class Store:
             if folder := self.directory.set_aside(checkpoints[:tried]):
                 log.warning("Kept the damaged files in %s. What they held will be read from Kafka again.", folder)
             log.info("Restored %s", path)
-            return engine, manifest.bookmarks
+            return engine, bookmarks
         if checkpoints or self.directory.data_files():
             raise MonitorError(
                 f"state_dir: {self.directory.path} has no usable checkpoint "
@@ -121,7 +122,7 @@ class Store:
             alerts=watch.alerts,
         )
 
-    def _restore(self, manifest: Manifest, config: Config, accept_loss: bool) -> Engine:
+    def _restore(self, manifest: Manifest, config: Config, accept_loss: bool) -> tuple[Engine, Bookmarks]:
         if not accept_loss:
             refuse_losses({name: saved.retention for name, saved in manifest.models.items()}, config)
         engine, self._journals = Engine(config, Counter(manifest.rejected)), {}
@@ -132,8 +133,12 @@ class Store:
         engine.now, engine.gaps = manifest.now, manifest.gaps
         engine.accepted.update(manifest.accepted)
         engine.thresholds.standings.update(manifest.standings)
+        bookmarks = manifest.bookmarks
+        if engine.rewind(wall_clock()):
+            log.warning("The state's now is ahead of the wall clock, and is put back. What had expired stays lost.")
+            bookmarks = bookmarks.written_at(wall_clock())
         engine.configure(config, recount=True)
-        return engine
+        return engine, bookmarks
 
     def _restore_ledger(self, ledger: Ledger, saved: SavedModel) -> None:
         for name, table in ledger.tables.items():
@@ -143,5 +148,5 @@ class Store:
         ledger.waiting.recount()
         ledger.applied.recount()
         ledger.catalogue.restore(saved.series)
-        ledger.counts, ledger.floor, ledger.unheard = saved.counts, saved.floor, saved.unheard
+        ledger.counts, ledger.floor, ledger.unheard = saved.counts, max(saved.floor, ledger.floor), saved.unheard
         ledger.oldest_prediction, ledger.newest_prediction = saved.oldest_prediction, saved.newest_prediction

@@ -1,17 +1,19 @@
 """Sliding windows as running histograms over a ledger."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import numpy as np
 
-from monitor.arrays import Ints
+from monitor.arrays import Array, Ints
 from monitor.decide.histogram import Histogram
+from monitor.window.cohorts import cohort_width
 from monitor.window.counted import CLASSES, Counted
 from monitor.window.grid import Grid
 from monitor.window.ledger import Ledger
 from monitor.window.sides import InForce, Sides
 from monitor.window.spans import Span, tuned_span
+from monitor.window.strays import MOST_STRAYS, first_busy
 from monitor.window.tally import Tally
 from monitor.window.zones import Zones
 
@@ -64,6 +66,39 @@ class Windows:
         rows.forget_labels()
         self._tally_by_zone(rows, zones, 1)
         self._tally_by_sides(rows, dated, tuned)
+
+    def absorb(self, series: int, cells_by_tally: Sequence[Mapping[str, Array]]) -> None:
+        """Add to a series the occupied cells of each of another ledger's `tallies`."""
+        for tally, cells in zip(self.tallies, cells_by_tally, strict=True):
+            if cells:
+                tally.absorb(series, cells)
+        rows = int(cells_by_tally[0]["rows"].sum()) if cells_by_tally[0] else 0
+        self._held[series] += rows
+        self.held += rows * (series in self._ledger.catalogue.versions.values())
+
+    def held_by_version(self) -> dict[str, int]:
+        """It is right once `slide` has finished."""
+        return {version: int(self._held[number]) for version, number in self._ledger.catalogue.versions.items()}
+
+    def drop_versions(self, versions: Collection[str]) -> None:
+        """Their predictions are lost."""
+        addresses = self._table.having("series", np.array([self._ledger.catalogue.versions[v] for v in versions]))
+        addresses = addresses[self._table.read("zone", addresses) != _UNCOUNTED]
+        self._move(addresses, self._table.read("zone", addresses), np.zeros(len(addresses), np.uint8))
+        self._ledger.discard(addresses)
+        self._ledger.counts.expired += len(addresses)
+        self._ledger.catalogue.keep(self._held)
+
+    def began_at(self, now: int) -> int:
+        """The first bucket of the stream. A few predictions with times from long before do not count."""
+        ledger, step = self._ledger, self._model.step
+        began = ledger.oldest_prediction or now
+        if self.held >= (1 - MOST_STRAYS) * ledger.counts.predictions:  # else it began before what is held
+            versions = np.array(list(ledger.catalogue.versions.values()), np.intp)
+            starts = np.arange(tuned_span(self._model, now).start, now + 1, cohort_width(self._model))
+            sizes = next(iter(self.sides.values())).stacked(versions, starts).rows.sum(axis=(0, 2, 3))
+            began = max(began, int(starts[first_busy(sizes)])) if sizes.any() else began
+        return began - began % step
 
     def advance(self, now: int) -> None:
         """Move the windows. Their counts are right again once `slide` has finished."""

@@ -15,6 +15,8 @@ from monitor.intake.batch import NOT_GIVEN, Coded, Labels, Predictions
 from monitor.times import SECOND
 from monitor.window.groups import group, mix, within_limit
 from monitor.window.series import NO_SERIES, Catalogue
+from monitor.window.spans import tuned_span
+from monitor.window.strays import earliest
 from monitor.window.table import Matches, Table
 from monitor.window.verdicts import VERDICT_COLUMNS, Verdicts, blank, combine, select, stamp_time, verdicts_of
 from monitor.window.waiting import WaitingLabels, read_verdicts
@@ -31,6 +33,10 @@ _COLUMNS: dict[str, np.generic] = {
     **VERDICT_COLUMNS,
 }
 
+DISCARDED = 0
+"""The time that a row is given so that it is never held again. Every floor is later."""
+_READ_CUTOFFS = 64  # in one `label_wait`; each is a pass over the waiting labels
+
 
 def segment_column(name: str) -> str:
     return f"segment:{name}"
@@ -41,7 +47,7 @@ class JoinCounts:
     """What has become of one model's input."""
 
     predictions: int = 0  # first of their identity, held or not
-    expired: int = 0  # of those, too old for any window when read
+    expired: int = 0  # of those, too old for any window when read, or of a version that lost its place
     duplicates: int = 0
     conflicts: int = 0  # of those, with another score
     labels: int = 0
@@ -75,10 +81,11 @@ class Ledger:
         self.applied = WaitingLabels()  # with recurring ids: those that have met a prediction, and may meet more
         self.catalogue = Catalogue(limits)
         self.counts = JoinCounts()
-        self.floor = 0
+        self.floor = DISCARDED + SECOND
         self.oldest_prediction: int | None = None
         self.newest_prediction = 0
         self.predictions_read_to = 0
+        self.read_through = 0  # on the wall clock: every prediction that reached Kafka before then has been read
         self.unheard: list[tuple[int, int]] = []  # the predictions in these stretches of time may have lost labels
         self.configure(model, limits)
 
@@ -87,10 +94,20 @@ class Ledger:
         return {"predictions": self.table, "waiting": self.waiting.table, "applied": self.applied.table}
 
     @property
-    def covered_from(self) -> int:
-        """Nothing is known of the time before: it has expired, or precedes the first bucket ever read."""
-        oldest = self.oldest_prediction or 0
-        return max(self.floor, oldest - oldest % self.model.step)
+    def unmatched_labels(self) -> int:
+        """Orphans, and the labels that will be unless their predictions still come."""
+        return self.counts.orphans + self.waiting.overdue
+
+    @property
+    def read_cutoff(self) -> int:
+        """On the wall clock: a label that was read by then has waited long enough."""
+        cutoff, step = self.read_through - self.model.label_wait, max(self.model.label_wait // _READ_CUTOFFS, SECOND)
+        return max(cutoff - cutoff % step, 0)
+
+    def first_time(self) -> int | None:
+        """Of the predictions in the table, but for strays."""
+        seconds = self.table.read("second", self.table.addresses(np.arange(self.table.tail, self.table.head)))
+        return earliest(seconds.astype(np.int64)) * SECOND if len(seconds) else None
 
     def configure(self, model: ModelConfig, limits: Limits) -> None:
         self.model = model
@@ -140,7 +157,11 @@ class Ledger:
             matches = matches.where(self._reaches(labels.ts[matches.asked], self.times(matches.address)))
         matched = np.zeros(len(labels), np.bool_)
         matched[matches.asked] = True
-        self.counts.orphans += self.waiting.add(labels.key[~matched], select(verdicts, ~matched), self._most_an_id)
+        if len(early := np.flatnonzero(~matched)):
+            read_second = None if labels.read_second is None else labels.read_second[early]
+            self.counts.orphans += self.waiting.add(
+                labels.key[early], select(verdicts, early), self._most_an_id, read_second
+            )
         if self.model.recurring_ids:
             self.applied.add(labels.key[matched], select(verdicts, matched), self._most_an_id)
 
@@ -155,9 +176,21 @@ class Ledger:
     def give_up_labels(self, most_rows: int) -> bool:
         """Count as orphans some labels that predictions have been read far enough past. True when that was all."""
         cutoff = max(self.predictions_read_to, self.floor) - self.model.label_wait
-        self.counts.orphans += self.waiting.give_up(cutoff, most_rows)
-        self.applied.give_up(self.floor - 1, most_rows)
+        self.counts.orphans += self.waiting.give_up(cutoff, self.read_cutoff, most_rows)
+        self.applied.give_up(self.floor - 1, 0, most_rows)
         return not (self.waiting.table.marked or self.applied.table.marked)
+
+    def discard(self, addresses: Ints) -> None:
+        """The rows must be in no count."""
+        self.table.patch(addresses, {"second": np.full(len(addresses), DISCARDED, np.uint32)})
+
+    def rewind(self, now: int) -> None:
+        """Take in predictions for an earlier now again. Those that have expired stay lost."""
+        if (floor := max(tuned_span(self.model, now).start, SECOND)) >= self.floor:
+            return
+        for addresses in list(self.table.between(0, self.floor // SECOND, len(self.table))):
+            self.discard(addresses)
+        self.oldest_prediction, self.floor = min(self.floor, now), floor
 
     def holds(self, addresses: Ints) -> Mask:
         return np.greater_equal(self.table.read("second", addresses), self.floor // SECOND)

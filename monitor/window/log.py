@@ -94,6 +94,12 @@ class Log:
             seconds = self.read("second", addresses)
             yield addresses[(seconds >= start) & (seconds < end)]
 
+    def having(self, name: str, values: Ints) -> Ints:
+        """The addresses of the rows that have one of these values in a column."""
+        addresses = np.flatnonzero(np.isin(self.columns[name], values, kind="sort" if len(values) < 8 else "table"))
+        numbers = self.numbers(addresses)
+        return addresses[(numbers >= self.tail) & (numbers < self.head)]
+
     def mark(self, start: int, end: int) -> None:
         """Ask for a visit to every page that may hold a row with `start <= second < end`."""
         if start < end:

@@ -17,7 +17,7 @@ class Zones:
 
     def __init__(self, model: ModelConfig) -> None:
         self._model = model
-        self.cuts = [0] * (2 * len(model.windows) + 2)  # in seconds
+        self.cuts = [1] * (2 * len(model.windows) + 2)  # in seconds; discarded rows are earlier
         self._floor = self._settled_end = 0
         # The windows that start before the settled ones end are the same at every now.
         self._last_tuned = sum(1 + (window - model.step > model.horizon) for window in model.windows)

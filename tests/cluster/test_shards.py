@@ -3,8 +3,10 @@
 import json
 import random
 from collections import Counter
+from dataclasses import replace
 
 import msgspec
+import numpy as np
 import pytest
 
 from monitor.cluster.backbone import LARGEST_RECORD
@@ -56,7 +58,9 @@ class Bench:
 
     def feed(self, messages, now):
         batch = self.rig.reader.read([json.dumps(message).encode() for message in messages], wall_clock()).batch
-        ending = Parcel(bulletin=Bulletin(now, [Reach(Partition("t", 0), Mark(now * 1000, now), True)], {"t": 1}))
+        wall = now * 1000
+        batch = replace(batch, labels=replace(batch.labels, read_second=np.full(len(batch.labels), now // 1000)))
+        ending = Parcel(bulletin=Bulletin(wall, [Reach(Partition("t", 0), Mark(wall, wall), True, wall)], {"t": 1}))
         for shard, record in address([batch], [ending] * len(self.logs)):
             assert len(record) <= LARGEST_RECORD
             self.logs[shard].records.append(record)
@@ -156,3 +160,30 @@ def test_a_segment_is_exact_or_folded_whole():
     named = {key: cells for key, cells in held.items() if key[1][1] != "other"}
     assert 3 <= len(named) <= 8
     assert named == {key: expected[key] for key in named}
+
+
+def test_a_label_with_an_old_time_outlasts_a_move_while_it_waits():
+    bench, now = Bench(shards=1), T0 + 40 * DAY
+    bench.feed([{"id": "a", "label": 1, "ts": T0}], now)
+    bench.feed([{"id": "b", "score": 0.9, "ts": now}], now + HOUR)
+    assert bench.logs[0].move().kept_from == 0
+    bench.feed([{"id": "a", "score": 0.9, "ts": now}], now + 2 * HOUR)
+    assert reported_counts(bench.report())[None, None, "1d", "recent"]["tp"] == 1
+
+
+def test_the_largest_versions_of_all_shards_get_the_places():
+    junk = [{"id": number, "score": 0.5, "ts": T0, "version": f"junk{number}"} for number in range(12)]
+    bench = Bench(limits={"versions": 8})
+    bench.feed(junk, T0)
+    bench.feed([prediction | {"version": "real"} for prediction in calibrated(60, days=1)[0]], T0 + DAY)
+    assert reported_counts(bench.report())["real", None, "3d", "recent"]["predictions"] == 60
+
+
+def test_a_shard_whose_now_was_thrown_past_the_wall_clock_counts_again():
+    messages, bench = in_time_order(*calibrated(300, days=1)), Bench(shards=1)
+    (log,) = bench.logs
+    bench.feed(messages[:100], messages[99]["ts"])
+    log.shard.engine.reach((T0 + 20_000 * DAY) * 1000)
+    log.move()
+    bench.feed(messages[100:], T0 + 2 * DAY)
+    assert_exact(bench.report(), messages)

@@ -1,5 +1,7 @@
 """The rules of the join, one scenario each."""
 
+import json
+
 import pytest
 
 from tests.oracle import DAY, HOUR, T0, reported_counts, reported_windows
@@ -124,3 +126,38 @@ def test_segment_values_past_the_limit_fold_and_totals_stay_exact():
 def test_versions_past_the_limit_are_rejected():
     report = Rig(limits={"versions": 2}).feed(*(prediction(n, version=n) for n in range(5))).report(T0)
     assert (report["input"]["predictions"], report["input"]["rejected"]) == (2, {"over_limit": 3})
+
+
+@pytest.mark.parametrize("junk_goes_on", [False, True])
+def test_junk_versions_do_not_lock_out_a_real_one(junk_goes_on):
+    rig = Rig().feed(*(prediction(n, version="old", region="eu") for n in range(50)))
+    for number in range(250):
+        rig.feed(prediction(f"junk{number}", version=f"junk{number}", region="eu"))
+    for start in range(0, 30, 3):
+        rig.feed(*(prediction(n, version="new") for n in range(start, start + 3)), label(start))
+        if junk_goes_on:
+            rig.feed(*(prediction(f"more{start}", version=f"more{start}-{n}") for n in range(300)))
+    report = rig.report(T0 + 2 * DAY)
+    assert cells(report, "new") == {"tp": 10, "unlabelled": 20}
+    assert cells(report, "old") == {"tp": 10, "unlabelled": 40}
+    whole = {
+        key[0]: c["predictions"] for key, c in reported_counts(report).items() if key[1:] == (None, "3d", "settled")
+    }
+    assert len(whole) == 200
+    assert {message["version"] for message in rig.published} == {"old", "new"}
+    assert sum(whole.values()) == report["input"]["predictions"] - report["input"]["expired"]
+
+
+def test_a_large_or_configured_version_never_loses_its_place():
+    rig = Rig(MODEL | {"versions": {"named": {"threshold": 0.4}}}, limits={"versions": 2})
+    rig.feed(prediction(0, version="named"), *(prediction(n, version="large") for n in range(1000)))
+    batch = rig.reader.read([json.dumps(prediction(n, version="v9")).encode() for n in range(5000)], T0 * 1000).batch
+    assert "limits.versions (2), so the predictions of 'v9' are rejected" in rig.engine.ingest(batch)["m"]
+    assert {series["version"] for series in rig.report(T0)["series"]} == {"named", "large"}
+
+
+@pytest.mark.parametrize("stray", [1, T0 - 2 * DAY])
+def test_a_stray_time_does_not_count_as_coverage(stray):
+    predictions = [prediction(n, ts=T0 + n * HOUR // 100) for n in range(300)]
+    reports = [Rig().feed(*predictions, *more).report(T0 + 3 * HOUR) for more in ([], [prediction("x", ts=stray)])]
+    assert [reported_windows(report)[None, None, "3d", "recent"]["covered"] for report in reports] == [4 / 72] * 2

@@ -83,7 +83,7 @@ def test_a_rolling_restart_under_load_leaves_both_clients_and_a_cluster_running_
 
     def produce(messages):
         for number, message in enumerate(messages):
-            producer.produce(topic, json.dumps(message), key=str(message["id"]))
+            producer.produce(topic, json.dumps(message), partition=number % 6)
             if number % 20 == 0:
                 over.wait(0.1)
         assert producer.flush(60) == 0

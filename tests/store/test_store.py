@@ -178,7 +178,8 @@ def test_a_moved_threshold_survives_unless_the_configured_one_changes_or_is_pinn
         tuned = rig.play(MESSAGES, END)["series"][0]["threshold"]
         rig.save()
     assert tuned < 0.7
-    (standing,) = Stored(tmp_path, model | change).engine.thresholds.standings.values()
+    rig = Stored(tmp_path, model | change)
+    (standing,) = (rig.engine.thresholds.standings | rig.engine.thresholds.changes(rig.config.models)).values()
     assert standing.threshold == (tuned if moved else (model | change)["threshold"])
 
 
