@@ -8,14 +8,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from monitor.alerts.baselines import Baselines
+from monitor.alerts.drop_test import DropTest
 from monitor.alerts.drops import LEAST_FALL
-from monitor.alerts.pace import Pace
-from monitor.alerts.review import Review
-from monitor.alerts.tracks import Tracks
 from monitor.alerts.trials import RECALL, Counts, Trials
-from monitor.arrays import Ints, Mask
 from monitor.config.model import ModelConfig
-from monitor.times import HOUR
+from monitor.config.times import HOUR
+from monitor.counts.arrays import Ints, Mask
+from monitor.window.cadence import Cadence
 from monitor.window.spans import tuned_span
 
 A_DAY = 500
@@ -43,7 +43,7 @@ def monitor(streams: Streams) -> Alarms:
     count, length = streams.caught.shape
     seen = np.arange(length * 24 // A_DAY + 1) * A_DAY // 24  # by hour
     caught = np.pad(streams.caught.cumsum(axis=1), ((0, 0), (1, 0)))[None, :, seen]
-    pace, tracks = Pace.of(MODEL), Tracks.blank(1, count)
+    pace, tracks = Cadence.of(MODEL), Baselines.blank(1, count)
     alarms: Alarms = [[] for _ in range(count)]
     for hour in range(1, len(seen)):
         oldest = tuned_span(MODEL, hour * HOUR).start
@@ -51,7 +51,7 @@ def monitor(streams: Streams) -> Alarms:
         edges = np.append(starts[pace.block_cuts(starts)], hour * HOUR)
         good = np.diff(caught[..., edges // HOUR]).astype(np.float64)
         counts, quiet = Counts(good, np.diff(seen[edges // HOUR]) - good), ~tracks.firing[0]
-        review = Review(tracks, Trials(counts, counts), edges, pace.period)
+        review = DropTest(tracks, Trials(counts, counts), edges, pace.period)
         review.test(LEAST_FALL[[RECALL]], least_evidence=np.ones(count))
         review.fold(oldest + pace.notice, pace.memory)
         for stream in np.flatnonzero(quiet & tracks.firing[0]):

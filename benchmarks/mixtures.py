@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from monitor.arrays import Floats, Ints
 from monitor.config.duration import Duration
 from monitor.config.policy import Costs, Policy
-from monitor.decide.histogram import NEGATIVES, POSITIVES, Histogram
+from monitor.counts.arrays import Floats, Ints
+from monitor.counts.curve import Curve
+from monitor.counts.histogram import NEGATIVES, POSITIVES, Histogram
 from monitor.decide.recommend import recommend
-from monitor.decide.standing import Standing
-from monitor.decide.sweep import Curve
-from monitor.report import Recommendation
+from monitor.decide.threshold_state import ThresholdState
+from monitor.engine.report import Recommendation
 from monitor.window.grid import Grid
 from monitor.window.spans import Span
 
@@ -33,8 +33,8 @@ def histogram(rows: Ints) -> Histogram:
     return Histogram(EDGES, rows, rows, rows)
 
 
-def advise(window: Histogram, policy: Policy, standing: Standing | None = None, now: int = 0) -> Recommendation:
-    return recommend(window, Span(WINDOW, "settled", now), policy, standing or Standing.fresh(policy), now, None)
+def advise(window: Histogram, policy: Policy, standing: ThresholdState | None = None, now: int = 0) -> Recommendation:
+    return recommend(window, Span(WINDOW, "settled", now), policy, standing or ThresholdState.fresh(policy), now, None)
 
 
 @dataclass(frozen=True)
@@ -70,14 +70,14 @@ class Mixture:
         return random.poisson(self.shares * (positives / self.shares[POSITIVES].sum()))
 
 
-def follow(buckets: Iterable[Ints], per_window: int, policy: Policy) -> Iterator[tuple[Standing, Recommendation]]:
+def follow(buckets: Iterable[Ints], per_window: int, policy: Policy) -> Iterator[tuple[ThresholdState, Recommendation]]:
     """Slide a window over buckets, from empty, and put each recommendation in force."""
-    standing, held, rows = Standing.fresh(policy), [], 0
+    standing, held, rows = ThresholdState.fresh(policy), [], 0
     for number, bucket in enumerate(buckets, 1):
         held.append(bucket)
         rows = rows + bucket - (held.pop(0) if len(held) > per_window else 0)
         now = number * WINDOW // per_window
         advice = advise(histogram(rows), policy, standing, now)
         if advice.threshold != standing.threshold:
-            standing = Standing(policy.threshold, advice.threshold, advice.threshold, standing.sequence + 1, now)
+            standing = ThresholdState(policy.threshold, advice.threshold, advice.threshold, standing.sequence + 1, now)
         yield standing, advice

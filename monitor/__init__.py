@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from monitor.offline import sweep
+    from monitor.decide.exact import sweep
 
 __all__ = ["sweep"]
 
@@ -11,7 +11,7 @@ __all__ = ["sweep"]
 def __getattr__(name: str) -> Any:
     """`sweep` is loaded on first use, so that importing the package does not import numpy."""
     if name == "sweep":
-        from monitor.offline import sweep
+        from monitor.decide.exact import sweep
 
         return sweep
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

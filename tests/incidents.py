@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from monitor.config.root import Config
+from monitor.config.times import DAY, HOUR, parse_time
 from monitor.engine.engine import Engine
+from monitor.engine.messages import AlertMessage
 from monitor.intake.batch import NEGATIVE, POSITIVE, Batch, Coded, Labels, Predictions
-from monitor.published import AlertMessage
-from monitor.times import DAY, HOUR, parse_time
 
 START = 20_000 * DAY
 MODEL = {"threshold": 0.5, "horizon": "1d", "windows": ["7d"], "bucket": "1h"}

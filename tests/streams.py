@@ -8,10 +8,10 @@ import msgspec
 
 from monitor.config.inputs import Layout
 from monitor.config.root import Config
+from monitor.config.times import wall_clock
 from monitor.engine.engine import Engine
 from monitor.engine.reporting import build_report
 from monitor.intake.messages import MessageReader
-from monitor.times import wall_clock
 from tests.oracle import DAY, HOUR, T0
 
 MODEL = {"threshold": 0.5, "horizon": "1d", "bucket": "1h", "windows": ["1d", "3d"], "segments": ["region"]}

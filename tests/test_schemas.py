@@ -5,7 +5,7 @@ import pytest
 import yaml
 from jsonschema import Draft202012Validator
 
-from monitor.schemas import schemas
+from monitor.cli.schemas import schemas
 from tests.oracle import DAY, T0
 from tests.streams import MODEL, Rig, calibrated, in_time_order
 
@@ -18,7 +18,7 @@ def validator(name):
 
 def test_the_shipped_schemas_are_current():
     shipped = {path.name: path.read_text(encoding="utf-8") for path in Path("schemas").glob("*.json")}
-    assert shipped == schemas(), "run: python -m monitor.schemas schemas"
+    assert shipped == schemas(), "run: python -m monitor.cli.schemas schemas"
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from monitor.config.root import Config
+from monitor.config.times import DAY
 from monitor.engine.engine import Engine
 from monitor.engine.reporting import build_report
 from monitor.intake.batch import FALSE, NEGATIVE, POSITIVE, TRUE, Batch, Coded, Labels, Predictions
-from monitor.times import DAY
 
 THRESHOLD = 0.5
 START = 20_000 * DAY

@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks.detectors import A_DAY, DETECTORS, REFERENCE, Streams, adwin, alarmed, mean_delay, monitor
 from benchmarks.options import Options
 from benchmarks.table import Row
-from monitor.times import HOUR
+from monitor.config.times import HOUR
 from tests.incidents import Run, Story, day_of, step
 
 SEED = 61_000

@@ -22,8 +22,8 @@ from benchmarks.peers.job import HOUR_MS
 from benchmarks.suite.memory import stream
 from benchmarks.table import Row
 from benchmarks.traffic import Event, Traffic
-from monitor.cluster.parcel import Bulletin, Parcel, Reach, address
 from monitor.cluster.rewrite import most_records
+from monitor.cluster.shard_record import Bulletin, Reach, ShardRecord, address
 from monitor.config.cluster import ClusterConfig
 from monitor.config.root import Config
 from monitor.engine.engine import Engine
@@ -184,7 +184,7 @@ def _trickle(topics: Topics, inputs: Inputs, rows_topic: str, count: int) -> Non
     config = Config(models={"fraud": MODEL})
     *_, (predictions, now), (labels, _) = stream(config, 1000)
     partitions = [Partition(topic, number) for topic in (inputs.predictions, inputs.labels) for number in range(2)]
-    ending = Parcel(bulletin=Bulletin(0, [Reach(at, Mark(now, now), idle=False) for at in partitions], {}))
+    ending = ShardRecord(bulletin=Bulletin(0, [Reach(at, Mark(now, now), idle=False) for at in partitions], {}))
     batch = Batch(predictions.predictions[:1], labels.labels[:1])
     ((_, record),) = address([batch], [ending])
     for shard in range(2):

@@ -12,9 +12,9 @@ from benchmarks.table import Row
 from benchmarks.traffic import NESTED_AT, Traffic
 from monitor.config.inputs import Layout
 from monitor.config.root import Config
+from monitor.config.times import wall_clock
 from monitor.intake.messages import MessageReader
 from monitor.intake.rejects import RejectLog
-from monitor.times import wall_clock
 
 START = 1_767_225_600_000
 FIELDS = ["id", "score", "ts", "model", "version", "region"]

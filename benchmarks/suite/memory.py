@@ -16,11 +16,11 @@ from benchmarks.options import Options
 from benchmarks.table import Row
 from monitor.config.inputs import Layout
 from monitor.config.root import Config
+from monitor.config.times import DAY, HOUR, wall_clock
 from monitor.engine.engine import Engine
 from monitor.engine.reporting import build_report
 from monitor.intake.batch import Batch
 from monitor.intake.rows import RawRows, RowReader
-from monitor.times import DAY, HOUR, wall_clock
 
 HELD_FOR = 8 * DAY  # the model's horizon and its longest window
 STREAM = 12 * DAY  # so a third of all rows expire

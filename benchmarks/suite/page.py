@@ -26,7 +26,7 @@ from monitor.config.root import Config
 from monitor.engine.engine import Engine
 from monitor.engine.reporting import build_report
 from monitor.intake.messages import MessageReader
-from monitor.page.exhibit import build_exhibit
+from monitor.page.data import build_exhibit
 from monitor.page.history import History
 from tests.servers.browser import CHARTS_DRAWN, chromium
 

@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks.mixtures import Mixture, advise, histogram
 from benchmarks.options import Options
 from benchmarks.table import Row
-from monitor.decide.sweep import Curve
+from monitor.counts.curve import Curve
 
 SEED = 2026
 TARGETS = {50: 1.7, 500: 2.5, 5000: None}

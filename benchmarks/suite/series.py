@@ -15,12 +15,12 @@ from benchmarks.suite.memory import resident
 from benchmarks.table import Row
 from monitor.config.inputs import Layout
 from monitor.config.root import Config
-from monitor.decide.sweep import Curve
+from monitor.config.times import DAY, wall_clock
+from monitor.counts.curve import Curve
 from monitor.engine.engine import Engine
-from monitor.export.board import Board
 from monitor.export.http import serving
+from monitor.export.latest import LatestReport
 from monitor.intake.rows import RawRows, RowReader
-from monitor.times import DAY, wall_clock
 from monitor.window.spans import tuned_span
 
 END = 20_000 * DAY
@@ -59,7 +59,7 @@ def _filled(rows: int, days: int, versions: int, values: int) -> Engine:
 
 def _many(series: int, days: int, rows: int) -> tuple[float, float, float]:
     """Ten versions share the series. A sweep decides, and makes the report, the metrics and the page's data."""
-    before, board = resident("VmRSS"), Board()
+    before, board = resident("VmRSS"), LatestReport()
     engine = _filled(rows, days, versions=10, values=series // 10 - 1)
     sweep = _least(lambda: (engine.decide(caught_up=True), board.post(engine)), time.process_time, 3)
     if len(board.posting.report.series) != series:

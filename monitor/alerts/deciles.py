@@ -3,8 +3,8 @@
 import numpy as np
 from msgspec import Struct
 
-from monitor.arrays import Floats, Ints
-from monitor.decide.histogram import Histogram
+from monitor.counts.arrays import Floats, Ints
+from monitor.counts.histogram import Histogram
 
 _GROUPS = 10
 

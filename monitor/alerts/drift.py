@@ -9,11 +9,11 @@ import numpy as np
 
 from monitor.alerts.alert import Finding
 from monitor.alerts.deciles import Deciles, median
-from monitor.alerts.scene import Scene
+from monitor.alerts.rule_inputs import RuleInputs
 from monitor.alerts.state import Profile
-from monitor.arrays import Floats, Ints
-from monitor.decide.cohorts import FLAGGED, UNFLAGGED
-from monitor.times import format_duration, format_time, parse_time
+from monitor.config.times import format_duration, format_time, parse_time
+from monitor.counts.arrays import Floats, Ints
+from monitor.counts.cohorts import FLAGGED, UNFLAGGED
 
 _LEAST_ROWS = 100
 _NOTABLE_PSI = 0.2
@@ -25,7 +25,7 @@ _Z = 4.5
 _LEAST_PERIODS = 3
 
 
-def score_drift(scene: Scene, profile: Profile, firing: Finding | None) -> Finding | None:
+def score_drift(scene: RuleInputs, profile: Profile, firing: Finding | None) -> Finding | None:
     """The population stability index over the settled scores' deciles.
 
     It must pass what chance could give, and be several times its own usual value, which it keeps in the profile.
@@ -53,7 +53,7 @@ def score_drift(scene: Scene, profile: Profile, firing: Finding | None) -> Findi
     )
 
 
-def _reference(scene: Scene, profile: Profile) -> Deciles | None:
+def _reference(scene: RuleInputs, profile: Profile) -> Deciles | None:
     """The settled window as it stood before the latest predictions began to enter it, or as early as is known.
 
     It notes that window once a period in the profile, and forgets what it will not need again.
@@ -67,7 +67,7 @@ def _reference(scene: Scene, profile: Profile) -> Deciles | None:
     return profile.deciles[0] if known else None
 
 
-def flag_rate_shift(scene: Scene, profile: Profile, firing: Finding | None) -> Finding | None:
+def flag_rate_shift(scene: RuleInputs, profile: Profile, firing: Finding | None) -> Finding | None:
     """The last period's log-odds against those of the settled periods, with their own spread as the yardstick.
 
     While it fires, only those from before the shift count, as the others would pass for spread.
@@ -98,7 +98,7 @@ def flag_rate_shift(scene: Scene, profile: Profile, firing: Finding | None) -> F
     )
 
 
-def _has_reference(scene: Scene, profile: Profile) -> bool:
+def _has_reference(scene: RuleInputs, profile: Profile) -> bool:
     """Whether the settled window has a few periods of this version, and nothing from before an accepted baseline."""
     settled, accepted = scene.tuned_span, scene.watch.alerts.accepted or 0
     covered = settled.end - max(settled.start, profile.born)

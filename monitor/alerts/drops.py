@@ -6,19 +6,19 @@ from dataclasses import replace
 import numpy as np
 
 from monitor.alerts.alert import Finding, Subject
-from monitor.alerts.backlog import allowing_for_backlogs
+from monitor.alerts.baselines import Baselines
+from monitor.alerts.drop_test import DropTest
 from monitor.alerts.remedy import remedy
-from monitor.alerts.review import Review
-from monitor.alerts.scene import Scene
+from monitor.alerts.rule_inputs import RuleInputs
 from monitor.alerts.sequential import share
 from monitor.alerts.state import Outage, Profile
-from monitor.alerts.tracks import Tracks
 from monitor.alerts.trials import COST, OUTCOMES, Counts, Trials, merits, to_trials
-from monitor.arrays import Floats
 from monitor.config.policy import Prices
-from monitor.decide.histogram import POSITIVES, UNLABELLED
-from monitor.decide.sums import Sums
-from monitor.times import format_time
+from monitor.config.times import format_time
+from monitor.counts.arrays import Floats
+from monitor.counts.histogram import POSITIVES, UNLABELLED
+from monitor.counts.sums import Sums
+from monitor.labels.backlog import allowing_for_backlogs
 from monitor.window.spans import tuned_span
 
 NAMES = ("recall_drop", "precision_drop", "cost_rise")
@@ -33,14 +33,14 @@ _MOST_BLAMED = 3
 class Drops:
     """Making one takes up any change of threshold or costs. `test` and `keep` update the profile."""
 
-    def __init__(self, scene: Scene, profile: Profile, outages: Sequence[Outage]) -> None:
+    def __init__(self, scene: RuleInputs, profile: Profile, outages: Sequence[Outage]) -> None:
         self._scene, self._profile = scene, profile
         self._assessment = scene.assessment(profile.version)
         numbers = scene.watch.ledger.catalogue.numbers
         series = sorted(each for each in numbers if each.version == profile.version)  # the whole comes first
         self._segments = [(each.field, each.value) for each in series]
         self.tracks = self._aligned(
-            Tracks.load(profile.tracks) if profile.tracks else Tracks.blank(len(NAMES), 1), profile.segments
+            Baselines.load(profile.tracks) if profile.tracks else Baselines.blank(len(NAMES), 1), profile.segments
         )
         first = max(profile.born - profile.born % scene.pace.period, scene.watch.alerts.accepted or 0)
         self.tracks.start = np.maximum(self.tracks.start, first)
@@ -58,7 +58,7 @@ class Drops:
 
     def update(self, *, test: bool) -> None:
         scene = self._scene
-        self._review = Review(self.tracks, self._trials, scene.edges, scene.pace.period, scene.habits.recurrence)
+        self._review = DropTest(self.tracks, self._trials, scene.edges, scene.pace.period, scene.habits.recurrence)
         if test:
             # All the segments together may raise half the false alarms that the whole series does.
             segments = len(self._segments) - 1
@@ -96,7 +96,7 @@ class Drops:
             segments=[{name: text} for name, text in blamed],
         )
 
-    def _aligned(self, tracks: Tracks, segments: list[tuple[str, str]]) -> Tracks:
+    def _aligned(self, tracks: Baselines, segments: list[tuple[str, str]]) -> Baselines:
         if segments == self._segments:
             return tracks
         places = {segment: place for place, segment in enumerate(segments)}

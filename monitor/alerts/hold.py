@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from monitor.alerts.state import Outage
+from monitor.config.times import format_time
 from monitor.decide.holds import Hold
-from monitor.times import format_time
 from monitor.window.spans import Span
 
 

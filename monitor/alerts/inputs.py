@@ -5,17 +5,17 @@ from collections import Counter
 from msgspec.structs import replace
 
 from monitor.alerts.alert import Finding
-from monitor.alerts.scene import Scene
+from monitor.alerts.rule_inputs import RuleInputs
 from monitor.alerts.state import Fading
-from monitor.arrays import Array
-from monitor.times import DAY, format_duration, format_time, parse_time
+from monitor.config.times import DAY, format_duration, format_time, parse_time
+from monitor.counts.arrays import Array
 
 _LEAST_FAULTS = 20
 _MANY_ORPHANS, _MANY_REJECTS = 0.1, 0.05
 _WEEK = 7 * DAY
 
 
-def normal_silence(scene: Scene, counts: Array, configured: int | None, expected: int = 0) -> int:
+def normal_silence(scene: RuleInputs, counts: Array, configured: int | None, expected: int = 0) -> int:
     """Twice the longest gap, held or `expected`. Until the cohorts span two periods, a nightly batch is assumed."""
     if configured is not None:
         return configured
@@ -23,14 +23,14 @@ def normal_silence(scene: Scene, counts: Array, configured: int | None, expected
     return 2 * (max(flow.longest_gap(counts), expected, period if flow.extent(counts) < 2 * period else 0) + flow.width)
 
 
-def noted_pauses(scene: Scene, pauses: dict[int, int]) -> dict[int, int]:
+def noted_pauses(scene: RuleInputs, pauses: dict[int, int]) -> dict[int, int]:
     """Those of the last week, with any that goes on. In a backlog, the newest prediction is ahead of now."""
     start = min(scene.watch.ledger.newest_prediction, scene.flow.last_end(scene.flow.predictions))
     kept = {since: length for since, length in pauses.items() if since >= start - _WEEK - DAY}
     return kept | {start: scene.now - start} if start and scene.now - start > scene.pace.period else kept
 
 
-def predictions_stopped(scene: Scene, pauses: dict[int, int], firing: Finding | None) -> Finding | None:
+def predictions_stopped(scene: RuleInputs, pauses: dict[int, int], firing: Finding | None) -> Finding | None:
     """A pause that began at about this time a week ago is expected again, though it may no longer be held."""
     newest = scene.watch.ledger.newest_prediction
     expected = max((length for since, length in pauses.items() if abs(newest - _WEEK - since) <= DAY), default=0)

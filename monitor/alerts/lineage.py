@@ -2,24 +2,24 @@
 
 import numpy as np
 
-from monitor.alerts.scene import Scene
+from monitor.alerts.baselines import Baselines
+from monitor.alerts.rule_inputs import RuleInputs
 from monitor.alerts.state import Profile
-from monitor.alerts.tracks import Tracks
 
 
-def is_remembered(scene: Scene, version: str) -> bool:
+def is_remembered(scene: RuleInputs, version: str) -> bool:
     """A profile outlasts its predictions until others have scored for a period, so a pause loses no baseline."""
     return version in scene.versions or scene.flow.extent(scene.flow.predictions) <= scene.pace.period
 
 
-def is_retired(scene: Scene, version: str) -> bool:
+def is_retired(scene: RuleInputs, version: str) -> bool:
     """Whether others have gone on scoring for a period, or for twice its longest gap, since its last prediction."""
     flow, sizes = scene.flow, scene.flow.sizes[scene.versions.index(version)]
     absence = flow.last_end(flow.predictions) - flow.last_end(sizes)
     return absence > scene.pace.period and absence > 2 * flow.longest_gap(sizes)
 
 
-def newborn(scene: Scene, profiles: list[Profile]) -> list[Profile]:
+def newborn(scene: RuleInputs, profiles: list[Profile]) -> list[Profile]:
     """For the versions that have no profile yet, oldest first.
 
     A version's predecessor is the one with the most predictions in the last period that had any before it. If none
@@ -38,7 +38,7 @@ def newborn(scene: Scene, profiles: list[Profile]) -> list[Profile]:
             _succeed(profile, known[scene.versions[traffic.argmax()]])
         elif gone:
             _succeed(profile, elder := gone[-1])
-            profile.segments, profile.tracks = elder.segments, Tracks.load(elder.tracks).baselines().save()
+            profile.segments, profile.tracks = elder.segments, Baselines.load(elder.tracks).baselines().save()
         new.append(profile)
     return new
 

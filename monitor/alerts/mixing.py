@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from monitor.arrays import Ints
-from monitor.decide.cohorts import FLAGGED, UNFLAGGED
+from monitor.counts.arrays import Ints
+from monitor.counts.cohorts import FLAGGED, UNFLAGGED
 
 _MOST_BLOCKS = 56
 _NOTABLE_FACTOR = 2.0

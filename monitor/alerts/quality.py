@@ -14,19 +14,19 @@ from monitor.alerts.alert import Finding
 from monitor.alerts.hold import labels_stopped
 from monitor.alerts.mixing import mixes_scores
 from monitor.alerts.remedy import remedy
-from monitor.alerts.scene import Scene
+from monitor.alerts.rule_inputs import RuleInputs
 from monitor.alerts.state import Profile
 from monitor.config.policy import Constraints, Goal
+from monitor.config.times import format_time
+from monitor.counts.curve import Curve
+from monitor.counts.histogram import NEGATIVES, POSITIVES, UNLABELLED, Histogram
+from monitor.counts.intervals import Z_TWO_SIDED, wilson
+from monitor.counts.occupied import occupied
+from monitor.counts.point import point
+from monitor.counts.sums import Sums
 from monitor.decide import guardrails
-from monitor.decide.histogram import NEGATIVES, POSITIVES, UNLABELLED, Histogram
-from monitor.decide.intervals import Z_TWO_SIDED, wilson
-from monitor.decide.occupied import occupied
-from monitor.decide.point import point
-from monitor.decide.stakes import Stakes
-from monitor.decide.sums import Sums
-from monitor.decide.sweep import Curve
-from monitor.engine.assessment import Assessment, Estimate
-from monitor.times import format_time
+from monitor.decide.gain import ObjectiveGain
+from monitor.labels.estimates import Assessment, Estimate
 from monitor.window.spans import tuned_span
 
 _USELESS_AUC = 0.55
@@ -42,7 +42,7 @@ class _Breach(NamedTuple):
     limit: float
 
 
-def constraint_broken(scene: Scene, version: str, recommended: float, firing: Finding | None) -> Finding | None:
+def constraint_broken(scene: RuleInputs, version: str, recommended: float, firing: Finding | None) -> Finding | None:
     """It fires when a figure's whole 95% interval is past its limit, and resolves when the figure is within it."""
     assessment, window = scene.assessment(version), tuned_span(scene.model, scene.now, "recent")
     if assessment.policy.constraints == Constraints():
@@ -90,19 +90,19 @@ def _over_ceilings(assessment: Assessment, recent: Histogram, z: float) -> Itera
             yield _Breach("max_flags_per_day", "daily_flags", flags / traffic.days, limits.max_flags_per_day)
 
 
-def no_better_than_random(scene: Scene, version: str, firing: Finding | None) -> Finding | None:
+def no_better_than_random(scene: RuleInputs, version: str, firing: Finding | None) -> Finding | None:
     """The test that holds the recommendation, where the ROC AUC is also too low for a lack of labels to explain it."""
     assessment = scene.assessment(version)
     if (curve := _tuned_curve(assessment)) is None:
         return None
-    hold = guardrails.no_better_than_random(curve, Stakes(curve).labels)
+    hold = guardrails.no_better_than_random(curve, ObjectiveGain(curve).labels)
     if hold is None or (not firing and (curve.roc_auc or 0) > _USELESS_AUC):
         return None
     since = firing.since if firing else format_time(assessment.tuned_span.start)
     return Finding(summary=f"{hold.reason}; no threshold can mend that", since=since, after=curve.roc_auc)
 
 
-def objective_decay(scene: Scene, profile: Profile, firing: Finding | None) -> Finding | None:
+def objective_decay(scene: RuleInputs, profile: Profile, firing: Finding | None) -> Finding | None:
     """The best that any threshold attains in the tuned window, against the median of earlier windows.
 
     It notes one value a window in the profile, except while firing. A fall that a shift in the scores explains is
@@ -115,7 +115,7 @@ def objective_decay(scene: Scene, profile: Profile, firing: Finding | None) -> F
     if (curve := _tuned_curve(assessment)) is None or (best := _attainable(curve)) is None:
         return firing if profile.attained else None
     if profile.attained:
-        usual, positives = statistics.median(profile.attained), Stakes(curve).labels[POSITIVES]
+        usual, positives = statistics.median(profile.attained), ObjectiveGain(curve).labels[POSITIVES]
         noise = math.sqrt(0.25 / positives * (1 + 1 / len(profile.attained)))  # no share of the positives has more
         spread = statistics.stdev(profile.attained) if len(profile.attained) > 1 else 0
         if usual - best > max(_NOTABLE_DECAY * usual, _Z_DECAY * max(noise, spread)) / (2 if firing else 1):
@@ -147,7 +147,7 @@ def _tuned_curve(assessment: Assessment) -> Curve | None:
     if labels_stopped(assessment.watch.alerts.outages, assessment.tuned_span):
         return None
     curve = Curve(occupied(assessment.tuned.histogram, [0]), assessment.policy)
-    scarce = guardrails.too_few_labels(Stakes(curve).labels, assessment.policy.guardrails)
+    scarce = guardrails.too_few_labels(ObjectiveGain(curve).labels, assessment.policy.guardrails)
     return curve if assessment.tuned.usable and not scarce else None
 
 

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.alerts.scene import Scene
-from monitor.arrays import Array, Floats
+from monitor.alerts.rule_inputs import RuleInputs
+from monitor.counts.arrays import Array, Floats
+from monitor.counts.curve import Curve
+from monitor.counts.histogram import UNLABELLED
+from monitor.decide.gain import ObjectiveGain
 from monitor.decide.guardrails import too_few_labels
-from monitor.decide.histogram import UNLABELLED
-from monitor.decide.stakes import Stakes
-from monitor.decide.sweep import Curve
-from monitor.engine.assessment import Assessment
+from monitor.labels.estimates import Assessment
 from monitor.window.spans import Span, span
 
 
@@ -27,7 +27,7 @@ class _Effects:
         return min(int(self.edges.searchsorted(threshold)), len(self.edges) - 1)
 
 
-def remedy(scene: Scene, version: str, measure: str, recommended: float, wanted: float, since: int = 0) -> str:
+def remedy(scene: RuleInputs, version: str, measure: str, recommended: float, wanted: float, since: int = 0) -> str:
     """A cure is judged on no prediction from before `since`. `measure` is a ratio, cost, flag_rate or daily_flags."""
     assessment = scene.assessment(version)
     effects = _on_traffic(assessment) if measure == "daily_flags" else _on_latest(scene, assessment, measure, since)
@@ -64,7 +64,7 @@ def _on_traffic(assessment: Assessment) -> _Effects | None:
     return _Effects("the latest traffic", traffic.edges, flags / traffic.days, flags / traffic.total)
 
 
-def _on_latest(scene: Scene, assessment: Assessment, measure: str, since: int) -> _Effects | None:
+def _on_latest(scene: RuleInputs, assessment: Assessment, measure: str, since: int) -> _Effects | None:
     """The shortest recent window that can tell. One of a single bucket cannot, as it has only just begun."""
     for length in sorted(scene.model.windows):
         window = span(scene.model, length, "recent", scene.now)
@@ -81,7 +81,7 @@ def _on_window(assessment: Assessment, window: Span, measure: str) -> _Effects |
         return None
     if measure == "flag_rate":
         values = curve.flag_rate
-    elif not estimate.usable or too_few_labels(Stakes(curve).labels, assessment.policy.guardrails):
+    elif not estimate.usable or too_few_labels(ObjectiveGain(curve).labels, assessment.policy.guardrails):
         return None
     elif measure == "cost":
         assert curve.cost is not None

@@ -3,8 +3,8 @@
 import numpy as np
 
 from monitor.alerts.trials import Counts
-from monitor.arrays import Floats, tail_sums
-from monitor.times import DAY
+from monitor.config.times import DAY
+from monitor.counts.arrays import Floats, tail_sums
 
 DROPS = np.array([0.3, 0.55, 1.0, 2.0])
 """In log-odds. From 0.80 they lead to 0.75, 0.70, 0.60 and 0.35."""

@@ -7,7 +7,7 @@ from msgspec import Struct, field
 
 from monitor.alerts.alert import Alert
 from monitor.alerts.deciles import Deciles
-from monitor.times import parse_time
+from monitor.config.times import parse_time
 
 LabelRecord = dict[int, tuple[float, float]]
 """The labels seen and due in each period, by its start."""
@@ -24,7 +24,7 @@ class Profile(Struct):
     prices: list[float] = []  # by outcome, as configured when the baselines were counted
     amount: float | None = None  # the typical one, at which costs by amount are counted
     segments: list[tuple[str, str]] = []  # the field and value of each series in the tracks
-    tracks: dict[str, list[Any]] = {}  # the arrays of `Tracks`
+    tracks: dict[str, list[Any]] = {}  # the arrays of `Baselines`
     deciles: list[Deciles] = []  # of earlier settled windows, oldest first
     usual_drift: float = 0  # the mean stability index while that alert was quiet
     drift_looks: int = 0

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.alerts.flow import Arrived
-from monitor.arrays import Array, Floats, Mask
-from monitor.decide.histogram import NEGATIVES, POSITIVES, UNLABELLED
-from monitor.decide.sums import Sums
+from monitor.counts.arrays import Array, Floats, Mask
+from monitor.counts.histogram import NEGATIVES, POSITIVES, UNLABELLED
+from monitor.counts.sums import Sums
+from monitor.labels.feed import Arrived
 
 OUTCOMES = ("tn", "fn", "fp", "tp")
 """Side by class, flattened."""

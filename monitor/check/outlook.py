@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.arrays import Array, Ints, Keys
 from monitor.check.findings import ModelFindings
 from monitor.config.model import ModelConfig
+from monitor.config.times import DAY, HOUR, MINUTE, SECOND, format_duration, format_time
+from monitor.counts.arrays import Array, Ints, Keys
 from monitor.intake.batch import POSITIVE, Batch, E, Labels, Predictions, joined
-from monitor.times import DAY, HOUR, MINUTE, SECOND, format_duration, format_time
 
 _MEMORY_A_PREDICTION = 44  # bytes
 _DISK_A_PREDICTION = 50

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 
 from monitor.config.kafka import KafkaConfig
-from monitor.kafka.cluster import Cluster
+from monitor.kafka.admin import KafkaAdmin
 from monitor.kafka.connect import open_reader
 from monitor.kafka.reader import Partition, Records, UnavailableError
 
@@ -17,7 +17,7 @@ _PATIENCE = 4  # timeouts with no progress, since a first fetch must connect too
 class Sample:
     """About `size` records, taken from each partition in proportion so that all reach about as far back."""
 
-    def __init__(self, cluster: Cluster, partitions: Sequence[Partition], size: int) -> None:
+    def __init__(self, cluster: KafkaAdmin, partitions: Sequence[Partition], size: int) -> None:
         starts, self._ends = cluster.starts(partitions), cluster.ends(partitions)
         held = {partition: max(self._ends[partition] - starts[partition], 0) for partition in partitions}
         self.held = sum(held.values())

@@ -9,7 +9,7 @@ from monitor.check.sample import Sample
 from monitor.check.trial import Trial
 from monitor.config.root import Config
 from monitor.intake.batch import Batch
-from monitor.kafka.cluster import Cluster
+from monitor.kafka.admin import KafkaAdmin
 
 
 def survey(config: Config, messages: int, progress: Callable[[float], None]) -> Findings:
@@ -17,7 +17,7 @@ def survey(config: Config, messages: int, progress: Callable[[float], None]) -> 
     inputs: list[InputFindings] = []
     samples: list[Sampled] = []
     by_topic = config.inputs_by_topic
-    with closing(Cluster(config.kafka)) as cluster:
+    with closing(KafkaAdmin(config.kafka)) as cluster:
         existing = cluster.describe(by_topic)
         for done, (topic, sources) in enumerate(by_topic.items()):
             if topic not in existing:

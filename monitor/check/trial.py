@@ -7,6 +7,7 @@ import numpy as np
 from monitor.check.findings import InputFindings, Rejected
 from monitor.config.inputs import InputConfig
 from monitor.config.root import Config
+from monitor.config.times import format_time, wall_clock
 from monitor.intake import values
 from monitor.intake.batch import NEGATIVE, POSITIVE, RETRACTED, Batch
 from monitor.intake.envelope import envelope_paths
@@ -15,7 +16,6 @@ from monitor.intake.messages import MessageReader
 from monitor.intake.rows import RowReader
 from monitor.intake.walk import paths_in
 from monitor.kafka.reader import Records
-from monitor.times import format_time, wall_clock
 
 _EXAMPLES = 3
 _DESCRIBED = 100  # messages of each poll whose paths are listed

@@ -27,10 +27,10 @@ def check(
 
     from monitor.check.survey import survey
     from monitor.config.load import load_config
+    from monitor.config.logs import configure_logging
     from monitor.config.root import LogConfig
     from monitor.daemon.lifetime import require_inputs
     from monitor.intake.rejects import printable
-    from monitor.logs import configure_logging
 
     config = require_inputs(load_config(config_file))
     configure_logging(LogConfig(level="warning"))
@@ -72,7 +72,7 @@ def _input(found: "InputFindings") -> Iterator[str]:
 def _model(found: "ModelFindings") -> Iterator[str]:
     from rich.filesize import decimal
 
-    from monitor.times import SECOND, format_duration, parse_time, wall_clock
+    from monitor.config.times import SECOND, format_duration, parse_time, wall_clock
 
     yield f"Model {found.model}: {found.predictions:,} predictions and {found.labelled_ids:,} labelled ids"
     if found.matched is not None:

@@ -29,12 +29,12 @@ def demo(
 
     from monitor.config.kafka import KafkaConfig
     from monitor.config.load import explain
+    from monitor.config.logs import configure_logging
     from monitor.config.root import HttpConfig, LogConfig
     from monitor.demo.narrator import Narrator
     from monitor.demo.play import Pace, play_in_process, play_through_kafka, produce
-    from monitor.export.board import Board
     from monitor.export.http import ListenError, serving
-    from monitor.logs import configure_logging
+    from monitor.export.latest import LatestReport
 
     configure_logging(LogConfig())
     pace = Pace(speed, days, stop)
@@ -48,7 +48,7 @@ def demo(
     except ValidationError as error:
         raise UsageError(f"--{explain(error)}") from None
     console = Console(highlight=False)
-    board = Board(on_post=Narrator(console))
+    board = LatestReport(on_post=Narrator(console))
     with ExitStack() as cleanup:
         try:
             address = cleanup.enter_context(serving(board, http.listen))

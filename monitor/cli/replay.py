@@ -14,7 +14,7 @@ from monitor.cli.run import ConfigFile
 from monitor.errors import MonitorError, UsageError
 
 if TYPE_CHECKING:
-    from monitor.published import Message
+    from monitor.engine.messages import Message
 
 
 def replay(
@@ -40,15 +40,15 @@ def replay(
     import msgspec
     from rich.console import Console
 
-    from monitor import replay as work
     from monitor.config.load import load_config
+    from monitor.config.logs import configure_logging
     from monitor.engine.engine import Engine
     from monitor.engine.reporting import build_report
     from monitor.export.backtest import backtest_tables
     from monitor.export.tables import report_tables
     from monitor.files.timeline import Timeline
     from monitor.intake.rejects import RejectLog
-    from monitor.logs import configure_logging
+    from monitor.offline import replay as work
     from monitor.store.backfill import backfill
 
     config = load_config(config_file)

@@ -24,15 +24,15 @@ def run(
     import logging
 
     from monitor.config.load import load_config
+    from monitor.config.logs import configure_logging
     from monitor.daemon.lifetime import Controls, Daemon, require_inputs
-    from monitor.export.board import Board
     from monitor.export.http import serving
-    from monitor.logs import configure_logging
+    from monitor.export.latest import LatestReport
     from monitor.store.directory import Directory
     from monitor.store.store import Store
 
     controls = Controls(stop, lambda: require_inputs(load_config(config_file)), reload, accept_loss)
-    config, board = controls.load_config(), Board()
+    config, board = controls.load_config(), LatestReport()
     configure_logging(config.log)
     if config.cluster:
         from monitor.cluster.replica import run_replica

@@ -13,8 +13,8 @@ from monitor.errors import UsageError
 
 if TYPE_CHECKING:
     from monitor.config.inputs import Layout
-    from monitor.decide.point import Point, Range
-    from monitor.offline import Sweep
+    from monitor.counts.point import Point, Range
+    from monitor.decide.exact import Sweep
 
 INFEASIBLE = 3
 """The exit status when no threshold meets the constraints."""
@@ -55,11 +55,11 @@ def sweep(
     html: Html = None,
 ) -> None:
     """Find the best threshold for a file of scores and labels."""
-    from monitor import offline
+    from monitor.config.logs import configure_logging
     from monitor.config.root import LogConfig
+    from monitor.decide import exact
     from monitor.files.scored import read_scored
     from monitor.intake.rejects import RejectLog
-    from monitor.logs import configure_logging
 
     configure_logging(LogConfig())
     layout = _layout(where, {"positive": positive or [], "negative": negative or [], "ignored": ignored or []})
@@ -77,7 +77,7 @@ def sweep(
         "current": current,
     }
     try:
-        offline.sweep([0], [0], amounts=[0], **settings)  # refuses bad settings before a long read
+        exact.sweep([0], [0], amounts=[0], **settings)  # refuses bad settings before a long read
     except UsageError as error:
         raise UsageError("\n".join(map(_naming_the_option, str(error).splitlines()))) from None
     rejects = RejectLog()
@@ -90,7 +90,7 @@ def sweep(
             rejects=rejects,
             progress=progress,
         )
-    result = offline.sweep(rows.score, rows.label, weights=rows.weight, amounts=rows.amount, **settings)
+    result = exact.sweep(rows.score, rows.label, weights=rows.weight, amounts=rows.amount, **settings)
 
     if as_json:
         print(json.dumps(result.to_dict() | {"rejected": rejects.counts}))

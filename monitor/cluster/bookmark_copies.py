@@ -3,11 +3,11 @@
 import time
 from collections.abc import Collection, Mapping
 
-from monitor.cluster.backbone import Backbone
 from monitor.cluster.state import State, bookmark_write
+from monitor.cluster.topics import InternalTopics
 from monitor.cluster.transactions import Write
+from monitor.kafka.admin import Topic
 from monitor.kafka.bookmarks import Bookmark
-from monitor.kafka.cluster import Topic
 
 _COPY_EVERY = 10.0  # seconds, while records keep coming; a gap may be said to begin this much too early
 
@@ -15,7 +15,7 @@ _COPY_EVERY = 10.0  # seconds, while records keep coming; a gap may be said to b
 class BookmarkCopies:
     """Lasts as long as one reader, and its writes go in that reader's transactions."""
 
-    def __init__(self, backbone: Backbone, topics: Collection[str], commits_missing: bool) -> None:
+    def __init__(self, backbone: InternalTopics, topics: Collection[str], commits_missing: bool) -> None:
         self._backbone = backbone
         needed = commits_missing or len(backbone.describe(topics)) < len(topics)
         copies = State(backbone).bookmarks if needed else []

@@ -4,9 +4,9 @@ import heapq
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from monitor.cluster.parcel import Bulletin, Reach
+from monitor.cluster.shard_record import Bulletin, Reach
+from monitor.config.times import SECOND
 from monitor.kafka.reader import Partition
-from monitor.times import SECOND
 from monitor.window.clock import Mark, time_read
 
 _FRESH = 10 * SECOND

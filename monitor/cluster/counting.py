@@ -8,22 +8,22 @@ from dataclasses import dataclass, field
 import msgspec
 import numpy as np
 
-from monitor.cluster.amnesty import Amnesty
-from monitor.cluster.backbone import Backbone
+from monitor.cluster.accepted_loss import AcceptedLoss
 from monitor.cluster.membership import Seat
-from monitor.cluster.parcel import decode
 from monitor.cluster.rewrite import Rewrite, most_records
 from monitor.cluster.shard import Entry, Shard
+from monitor.cluster.shard_record import decode
 from monitor.cluster.snapshot import Call, Snapshot, parts
-from monitor.cluster.state import State, Tab, tab_write
+from monitor.cluster.state import ShardCheckpoint, State, tab_write
+from monitor.cluster.topics import InternalTopics
 from monitor.cluster.transactions import Commit, Transactor
 from monitor.config.changes import refuse_losses
 from monitor.config.root import Config
+from monitor.config.times import wall_clock
 from monitor.errors import MonitorError
 from monitor.kafka.connect import open_reader
 from monitor.kafka.reader import OffsetLostError, Partition, Reader, Records, UnavailableError
 from monitor.kafka.writer import Outgoing
-from monitor.times import wall_clock
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ class Summons:
 class Counting:
     """Errors cost no shard that is held: after one, just turn again."""
 
-    def __init__(self, config: Config, backbone: Backbone, member: str, amnesty: Amnesty) -> None:
+    def __init__(self, config: Config, backbone: InternalTopics, member: str, amnesty: AcceptedLoss) -> None:
         self.shards: dict[Partition, Shard] = {}
         self._config, self._backbone, self._amnesty = config, backbone, amnesty
         self._transactional_id = f"{backbone.shards_group}-{member}"
@@ -109,7 +109,7 @@ class Counting:
         if self._transactor:
             self._transactor.close()
 
-    def _checked(self, tab: Tab, partition: Partition, start: int, end: int) -> Tab:
+    def _checked(self, tab: ShardCheckpoint, partition: Partition, start: int, end: int) -> ShardCheckpoint:
         if not self._amnesty.for_changes:
             refuse_losses({name: account.retention for name, account in tab.models.items()}, self._config)
         if start <= tab.kept_from and tab.offset <= end:

@@ -10,23 +10,23 @@ from threading import Event
 
 import msgspec
 
-from monitor.cluster.backbone import Backbone
-from monitor.cluster.fenced import FencedCluster
+from monitor.cluster.fenced import FencedAdmin
 from monitor.cluster.snapshot import Answers, Call, Snapshot, tag
-from monitor.cluster.state import State, Vigil, vigil_writes
+from monitor.cluster.state import AlertCheckpoint, State, vigil_writes
 from monitor.cluster.summing import add_up
+from monitor.cluster.topics import InternalTopics
 from monitor.cluster.transactions import Write
+from monitor.config.logs import Throttle
 from monitor.config.root import Config
-from monitor.decide.standing import Standing
+from monitor.decide.threshold_state import ThresholdState
 from monitor.engine.engine import Engine
+from monitor.engine.messages import Writer
 from monitor.engine.thresholds import Models, Owner
-from monitor.export.board import Board
+from monitor.export.latest import LatestReport
 from monitor.kafka.connect import open_reader
 from monitor.kafka.publisher import AlertPublisher, Publisher
 from monitor.kafka.reader import Partition, UnavailableError
 from monitor.kafka.writer import Outgoing
-from monitor.logs import Throttle
-from monitor.published import Writer
 from monitor.window.histograms import Windows
 
 log = logging.getLogger(__name__)
@@ -37,16 +37,18 @@ _NOTABLE_DISAGREEMENTS = 5  # in a row
 _SAVED = b"threshold "  # begins the keys of the standings in the state topic
 
 
-def saved_standings(backbone: Backbone) -> dict[Owner, Standing]:
+def saved_standings(backbone: InternalTopics) -> dict[Owner, ThresholdState]:
     """They outlive the thresholds topic, so that any decider can fill it again."""
     records = [value for key, value in backbone.saved().items() if key.startswith(_SAVED)]
-    return dict(msgspec.json.decode(record, type=tuple[Owner, Standing]) for record in records)
+    return dict(msgspec.json.decode(record, type=tuple[Owner, ThresholdState]) for record in records)
 
 
 class Deciding:
     """Lasts until its seat is lost or an error is raised. The next one carries on from the topics."""
 
-    def __init__(self, config: Config, backbone: Backbone, board: Board, sweep_due: Event, first: Models) -> None:
+    def __init__(
+        self, config: Config, backbone: InternalTopics, board: LatestReport, sweep_due: Event, first: Models
+    ) -> None:
         """`first` are the models that the process started with."""
         self.engine = Engine(config, Counter())
         self.caught_up = False
@@ -56,14 +58,14 @@ class Deciding:
         self._answers: Answers | None = None  # while a sweep is open
         self._answered = False  # whether every shard has answered the last call
         self._heard: list[Snapshot] | None = None  # the answers to a call, once all have come or time has run out
-        self._called: dict[Owner, Standing] = {}  # the thresholds that those answers count at
+        self._called: dict[Owner, ThresholdState] = {}  # the thresholds that those answers count at
         self._called_at = 0.0
         self._recall_at: float | None = 0.0
         self._latest_now: int | None = None
         self._disagreements, self._warnings = 0, Throttle(log)
         self._summed: list[Windows] = []
         with ExitStack() as cleanup:
-            self._outputs = cleanup.enter_context(closing(FencedCluster(config.kafka, backbone.decider_group)))
+            self._outputs = cleanup.enter_context(closing(FencedAdmin(config.kafka, backbone.decider_group)))
             writer = Writer(id=backbone.name, started=0, group=f"{backbone.name}-publisher")
             self.publisher = Publisher(config.kafka, self._outputs, self.engine, writer)
             self._alert_publisher = AlertPublisher(config.kafka, self._outputs, self.engine)
@@ -186,7 +188,7 @@ class Deciding:
         engine.judge()
         self._alert_publisher.watch()
         if (self._alert_publisher.publish() or due) and not self._outputs.spent:
-            self._outputs.write(vigil_writes(self._backbone, Vigil.of(engine)))
+            self._outputs.write(vigil_writes(self._backbone, AlertCheckpoint.of(engine)))
 
     def _add_up(self, snapshots: list[Snapshot], now: int) -> bool:
         """False if they do not all have the tag that is expected, in which case nothing changes."""
@@ -196,7 +198,7 @@ class Deciding:
         self._summed = [watch.windows for watch in self.engine.watches.values()]
         return True
 
-    def _tag(self, standings: dict[Owner, Standing], now: int | None) -> str:
+    def _tag(self, standings: dict[Owner, ThresholdState], now: int | None) -> str:
         """That of a shard which has this decider's models."""
         expected = Engine(self._config, Counter())
         expected.now, expected.thresholds.standings = now, dict(standings)

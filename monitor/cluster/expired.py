@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.arrays import Ints, Keys
+from monitor.counts.arrays import Ints, Keys
 from monitor.intake.batch import Predictions
+from monitor.window.label_columns import stamp_time
 from monitor.window.ledger import Ledger
-from monitor.window.verdicts import stamp_time
 from monitor.window.waiting import read_verdicts
 
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from monitor.arrays import Ints
-from monitor.cluster.parcel import NO_LABELS, NO_PREDICTIONS
+from monitor.cluster.shard_record import NO_LABELS, NO_PREDICTIONS
+from monitor.counts.arrays import Ints
 from monitor.engine.engine import Engine
 from monitor.intake.batch import Batch, Coded, Labels, Predictions
+from monitor.window.label_columns import stamp_label, stamp_time
 from monitor.window.ledger import Ledger, segment_column
 from monitor.window.table import Table
-from monitor.window.verdicts import stamp_label, stamp_time
 
 _SLICE = 200_000  # rows
 

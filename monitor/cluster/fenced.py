@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from monitor.cluster.transactions import Transactor, Write
 from monitor.config.kafka import KafkaConfig
 from monitor.errors import MonitorError
-from monitor.kafka.cluster import Outgoing
+from monitor.kafka.admin import Outgoing
 from monitor.kafka.outputs import Outputs
 from monitor.kafka.reader import UnavailableError
 
 
-class FencedCluster(Outputs):
+class FencedAdmin(Outputs):
     """Making one fences every earlier decider, so what is then read from the topics is final.
 
     After a send fails it sends nothing more: another decider may have used those sequence numbers since.

@@ -11,11 +11,11 @@ from kafka import ConsumerRebalanceListener, KafkaConsumer, TopicPartition
 from kafka.coordinator.assignors.sticky.sticky_assignor import StickyPartitionAssignor
 
 from monitor.config.kafka import KafkaConfig
+from monitor.config.logs import Throttle
 from monitor.errors import MonitorError
 from monitor.kafka.login import explain, open_client
 from monitor.kafka.pure import GUARANTEES
 from monitor.kafka.reader import Partition, UnavailableError
-from monitor.logs import Throttle
 
 log = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 import numpy as np
 from msgspec import Struct
 
-from monitor.arrays import Array
 from monitor.config.root import Config
+from monitor.counts.arrays import Array
 from monitor.intake.batch import Coded, Events, Predictions, joined
 
 E = TypeVar("E", bound=Events)

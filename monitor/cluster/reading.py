@@ -8,10 +8,10 @@ import msgspec
 from kafka import OffsetAndMetadata
 from msgspec import Struct, structs
 
-from monitor.cluster.backbone import Backbone
 from monitor.cluster.bookmark_copies import BookmarkCopies
 from monitor.cluster.membership import Seat
-from monitor.cluster.parcel import Bulletin, Parcel, Reach, address
+from monitor.cluster.shard_record import Bulletin, Reach, ShardRecord, address
+from monitor.cluster.topics import InternalTopics
 from monitor.cluster.transactions import Commit, Transactor, Write
 from monitor.config.root import Config
 from monitor.errors import MonitorError
@@ -21,7 +21,7 @@ from monitor.kafka.assigner import Assigner
 from monitor.kafka.bookmarks import Bookmark, Bookmarks
 from monitor.kafka.connect import open_reader
 from monitor.kafka.reader import Partition
-from monitor.kafka.source import KafkaSource, Room
+from monitor.kafka.source import KafkaSource, MemoryPressure
 from monitor.window.clock import Clock
 
 _WRITE_EVERY = 0.9  # seconds; less than the source leaves between its own questions, so that ours come first
@@ -61,7 +61,7 @@ class Reading:
     """
 
     def __init__(
-        self, config: Config, backbone: Backbone, seat: Seat, member: str, seed: Bookmarks, accept_loss: bool
+        self, config: Config, backbone: InternalTopics, seat: Seat, member: str, seed: Bookmarks, accept_loss: bool
     ) -> None:
         self.seat, self._backbone = seat, backbone
         self._rejects, self._clock = RejectLog(), PacedClock()
@@ -94,7 +94,7 @@ class Reading:
                 self._clock.others = None if self._clock.caught_up else self._slowest_other()
             self._written_at = time.monotonic()
             self.source.ask()
-        batches = self.source.poll(timeout, Room.AMPLE if self._rows < _MOST_ROWS else Room.NONE)
+        batches = self.source.poll(timeout, MemoryPressure.AMPLE if self._rows < _MOST_ROWS else MemoryPressure.NONE)
         self._batches += batches
         self._rows += sum(map(len, batches))
         return bool(batches)
@@ -106,7 +106,7 @@ class Reading:
             [Reach(partition, read.mark, read.idle, read.read_through) for partition, read in progress.items()],
             {name: len(topic.partitions) for name, topic in self._assigner.found.items()},
         )
-        endings = [Parcel(bulletin=bulletin, gaps=self.source.gaps.take())] * len(backbone.shards)
+        endings = [ShardRecord(bulletin=bulletin, gaps=self.source.gaps.take())] * len(backbone.shards)
         filtered = sum(batch.filtered for batch in self._batches)
         endings[0] = structs.replace(endings[0], rejected=dict(self._rejects.counts), filtered=filtered)
         notes = [

@@ -9,24 +9,24 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from secrets import token_hex
 from threading import Event
 
-from monitor.cluster.amnesty import Amnesty
-from monitor.cluster.backbone import Backbone
+from monitor.cluster.accepted_loss import AcceptedLoss
 from monitor.cluster.counting import Counting
 from monitor.cluster.deciding import Deciding, saved_standings
 from monitor.cluster.membership import Membership
 from monitor.cluster.reading import Reading
 from monitor.cluster.seed import begin
+from monitor.cluster.topics import InternalTopics
+from monitor.config.logs import Throttle
 from monitor.config.root import Config
+from monitor.config.schedule import scheduled
+from monitor.config.times import wall_clock
 from monitor.daemon.lifetime import Controls, reloaded
-from monitor.daemon.room import Budget
+from monitor.daemon.memory import Budget
 from monitor.daemon.vitals import Vitals
 from monitor.engine.thresholds import Models, refuse_changes_out_of_bounds
-from monitor.export.board import Board
+from monitor.export.latest import LatestReport
 from monitor.kafka.bookmarks import Bookmarks
 from monitor.kafka.reader import OffsetLostError, UnavailableError
-from monitor.logs import Throttle
-from monitor.schedule import scheduled
-from monitor.times import wall_clock
 
 log = logging.getLogger(__name__)
 
@@ -34,10 +34,10 @@ _POLL_SECONDS = 0.2
 _RETRY_SECONDS = 0.5
 
 
-def run_replica(config: Config, board: Board, controls: Controls) -> None:
+def run_replica(config: Config, board: LatestReport, controls: Controls) -> None:
     """Until told to stop, or until an error that waiting cannot cure. A reload leaves the groups and joins again."""
     vitals = board.condition = Vitals()
-    amnesty = Amnesty(controls.accept_loss, since=wall_clock())
+    amnesty = AcceptedLoss(controls.accept_loss, since=wall_clock())
     gc.freeze()  # a poll makes thousands of objects, which would have the collector walk all others often
     gc.set_threshold(100_000)
     first = config.models
@@ -50,12 +50,18 @@ class Replica:
     """Lasts as long as one configuration. A role that Kafka fails is dropped or left for later; the others go on."""
 
     def __init__(
-        self, config: Config, board: Board, vitals: Vitals, controls: Controls, amnesty: Amnesty, first: Models
+        self,
+        config: Config,
+        board: LatestReport,
+        vitals: Vitals,
+        controls: Controls,
+        amnesty: AcceptedLoss,
+        first: Models,
     ) -> None:
         assert config.cluster
         self._config, self._board, self._vitals, self._controls = config, board, vitals, controls
         self._amnesty, self._first_models = amnesty, first
-        self._backbone = Backbone(config.kafka, config.cluster)
+        self._backbone = InternalTopics(config.kafka, config.cluster)
         self._member = token_hex(8)
         self._reading: Reading | None = None
         self._counting = Counting(config, self._backbone, self._member, amnesty)

@@ -7,8 +7,8 @@ hundred rows. So a shard now and then writes all its rows to its own partition a
 from secrets import token_hex
 
 from monitor.cluster.export import export
-from monitor.cluster.parcel import Parcel, address
 from monitor.cluster.shard import Shard
+from monitor.cluster.shard_record import ShardRecord, address
 from monitor.cluster.state import Base
 from monitor.cluster.transactions import Transactor, Write
 from monitor.config.cluster import ClusterConfig
@@ -35,6 +35,8 @@ class Rewrite:
         if (batch := next(self._batches, None)) is None:
             self._shard.rebase(Base(self._id, self._start, self._end))
             return True
-        records = [Write(*self._partition, None, record) for _, record in address([batch], [Parcel(base=self._id)])]
+        records = [
+            Write(*self._partition, None, record) for _, record in address([batch], [ShardRecord(base=self._id)])
+        ]
         self._end = transactor.write(records)[-1] + 1
         return False

@@ -5,10 +5,10 @@ from contextlib import closing
 
 from msgspec.structs import replace
 
-from monitor.cluster.backbone import Backbone
 from monitor.cluster.export import export
-from monitor.cluster.parcel import Parcel, address
-from monitor.cluster.state import Origin, State, Tab, Vigil, origin_write, tab_write, vigil_writes
+from monitor.cluster.shard_record import ShardRecord, address
+from monitor.cluster.state import AlertCheckpoint, Origin, ShardCheckpoint, State, origin_write, tab_write, vigil_writes
+from monitor.cluster.topics import InternalTopics
 from monitor.cluster.transactions import Transactor, Write
 from monitor.config.root import Config
 from monitor.engine.engine import Engine
@@ -22,7 +22,7 @@ from monitor.window.ledger import JoinCounts
 log = logging.getLogger(__name__)
 
 
-def begin(config: Config, backbone: Backbone, accept_loss: bool) -> Bookmarks:
+def begin(config: Config, backbone: InternalTopics, accept_loss: bool) -> Bookmarks:
     """Settle the cluster's origin, if no replica has, and return where the input was left off."""
     archive, origin = Archive(config.state_dir), State(backbone).origin
     has_state = bool(archive.checkpoints() or archive.data_files())
@@ -43,7 +43,7 @@ def begin(config: Config, backbone: Backbone, accept_loss: bool) -> Bookmarks:
     return origin.seed or Bookmarks()
 
 
-def _seed(config: Config, backbone: Backbone, engine: Engine, bookmarks: Bookmarks) -> Origin:
+def _seed(config: Config, backbone: InternalTopics, engine: Engine, bookmarks: Bookmarks) -> Origin:
     """An attempt that is cut short does no harm: the next writes the same rows, and only its tabs are saved."""
     for name, model in config.models.items():
         if model.pool_versions and len(engine.watches[name].ledger.table):
@@ -57,19 +57,21 @@ def _seed(config: Config, backbone: Backbone, engine: Engine, bookmarks: Bookmar
         log.info("Writing the checkpoint's rows to %s", backbone.rows)
         ends = [0] * len(backbone.shards)
         for batch in export(engine, pooled={}):
-            records = list(address([batch], [Parcel()] * len(ends)))
+            records = list(address([batch], [ShardRecord()] * len(ends)))
             offsets = transactor.write([Write(backbone.rows, shard, None, record) for shard, record in records])
             for (shard, _), offset in zip(records, offsets, strict=True):
                 ends[shard] = offset + 1
         tabs = [tab_write(backbone, shard, _tab(engine, end, first=shard == 0)) for shard, end in enumerate(ends)]
-        transactor.write([*tabs, *vigil_writes(backbone, Vigil.of(engine)), origin_write(backbone, Origin(bookmarks))])
+        transactor.write(
+            [*tabs, *vigil_writes(backbone, AlertCheckpoint.of(engine)), origin_write(backbone, Origin(bookmarks))]
+        )
     log.info("Seeded the cluster; %s is no longer needed", config.state_dir)
     return Origin(bookmarks)
 
 
-def _tab(engine: Engine, offset: int, *, first: bool) -> Tab:
+def _tab(engine: Engine, offset: int, *, first: bool) -> ShardCheckpoint:
     """Input counts add, so the first shard has them all."""
-    tab = Tab.of(engine, offset, kept_from=0)
+    tab = ShardCheckpoint.of(engine, offset, kept_from=0)
     if first:
         return tab
     models = {name: replace(account, counts=JoinCounts()) for name, account in tab.models.items()}

@@ -11,21 +11,21 @@ from msgspec.structs import replace
 
 from monitor.cluster.clock import ShardClock
 from monitor.cluster.expired import Expired
-from monitor.cluster.parcel import Parcel, contents
+from monitor.cluster.shard_record import ShardRecord, contents
 from monitor.cluster.snapshot import Call, layout
-from monitor.cluster.state import Base, Tab
+from monitor.cluster.state import Base, ShardCheckpoint
+from monitor.config.logs import Throttle
 from monitor.config.root import Config
+from monitor.config.times import MINUTE, wall_clock
 from monitor.engine.engine import CLOCK_SKEW, Engine
-from monitor.engine.watch import Watch
-from monitor.logs import Throttle
-from monitor.times import MINUTE, wall_clock
+from monitor.engine.model_state import ModelState
 
 log = logging.getLogger(__name__)
 
 
 class Entry(NamedTuple):
     offset: int
-    parcel: Parcel
+    parcel: ShardRecord
 
 
 class ShardEngine(Engine):
@@ -49,13 +49,13 @@ class Shard:
     also cover the records that have been trimmed.
     """
 
-    def __init__(self, config: Config, tab: Tab, start: int) -> None:
+    def __init__(self, config: Config, tab: ShardCheckpoint, start: int) -> None:
         self.engine = ShardEngine(config, Counter())
         self.clock = ShardClock({source.topic for source in config.inputs})
         self.position = start
         self.pooled_versions: dict[int, str] = {}  # by the checksum that a ledger keeps in place of the name
         self._config, self._kept_from = config, start
-        self._rebuilding_to: Tab | None = tab
+        self._rebuilding_to: ShardCheckpoint | None = tab
         self._base = self._saved_base = tab.base  # the latest, and the latest that has been read past
         self._deferred: list[Entry] = []
         self._expired: list[Expired] = []  # while rebuilding
@@ -120,7 +120,7 @@ class Shard:
         engine.thresholds.standings = dict(call.standings)
         engine.thresholds.configure(self._config.models)
         for name, watch in engine.watches.items():
-            wanted = Watch(watch.model, self._config.limits)
+            wanted = ModelState(watch.model, self._config.limits)
             wanted.recount(engine.thresholds.of_model(name), now=None)
             if layout(wanted) != layout(watch):
                 watch.recount(engine.thresholds.of_model(name), engine.now)
@@ -130,7 +130,7 @@ class Shard:
         if now <= wall_clock() + CLOCK_SKEW:
             self.engine.reach(now)
 
-    def tab(self) -> Tab:
+    def tab(self) -> ShardCheckpoint:
         """Call it only once rebuilt. When this is saved, the records before its `kept_from` may be deleted."""
         needed_from = min(watch.ledger.floor - watch.model.label_wait for watch in self.engine.watches.values())
         while self._firsts and self._firsts[0][0] <= needed_from:
@@ -142,7 +142,7 @@ class Shard:
             min(self._firsts[0][1] if self._firsts else 0, self._first_with_overdue_labels()),
             self._saved_base.start if self._saved_base else 0,
         )
-        return replace(Tab.of(self.engine, self.position, self._kept_from), base=self._saved_base)
+        return replace(ShardCheckpoint.of(self.engine, self.position, self._kept_from), base=self._saved_base)
 
     def _first_with_overdue_labels(self) -> int:
         """No earlier record holds a label that still waits, whatever its own time."""
@@ -154,7 +154,7 @@ class Shard:
             return self.position
         return self._answers[0][1] if self._answers and self._answers[0][0] <= read_cutoff else 0
 
-    def _ingest(self, parcels: Sequence[Parcel]) -> None:
+    def _ingest(self, parcels: Sequence[ShardRecord]) -> None:
         if not parcels:
             return
         batch = contents(parcels, self._config)
@@ -171,7 +171,7 @@ class Shard:
         if (read_to := self.clock.read_to()) is not None:
             self.engine.advance(read_to, self.clock.read_through)
 
-    def _restore_counts(self, tab: Tab) -> None:
+    def _restore_counts(self, tab: ShardCheckpoint) -> None:
         engine, self._rebuilding_to = self.engine, None
         while self._expired:
             self._expired.pop().claim_labels()

@@ -7,20 +7,20 @@ import msgspec
 import xxhash
 from msgspec import Struct
 
-from monitor.cluster.backbone import cut
 from monitor.cluster.packing import Packed
-from monitor.cluster.state import Tab
-from monitor.decide.standing import Standing
+from monitor.cluster.state import ShardCheckpoint
+from monitor.cluster.topics import cut
+from monitor.decide.threshold_state import ThresholdState
 from monitor.engine.engine import Engine
+from monitor.engine.model_state import ModelState
 from monitor.engine.thresholds import Owner
-from monitor.engine.watch import Watch
 from monitor.window.series import Series
 from monitor.window.spans import spans
 
 
 class Call(Struct, frozen=True):
     id: str
-    standings: list[tuple[Owner, Standing]]
+    standings: list[tuple[Owner, ThresholdState]]
     now: int | None  # the latest that any shard has answered with
 
 
@@ -36,11 +36,11 @@ class Counts(Struct, frozen=True):
 class Snapshot(Struct, frozen=True):
     tag: str
     caught_up: bool
-    tab: Tab
+    tab: ShardCheckpoint
     models: dict[str, Counts]
 
     @classmethod
-    def of(cls, engine: Engine, tab: Tab, caught_up: bool) -> "Snapshot":
+    def of(cls, engine: Engine, tab: ShardCheckpoint, caught_up: bool) -> "Snapshot":
         """The engine must have finished sliding."""
         models = {name: _counts(watch, engine.now) for name, watch in engine.watches.items()}
         return cls(tag(engine), caught_up, tab, models)
@@ -57,7 +57,7 @@ class Part(Struct, frozen=True):
     data: bytes
 
 
-def layout(watch: Watch) -> str:
+def layout(watch: ModelState) -> str:
     """A hash of all that decides which cell a row is counted in, but for now."""
     moved = [(decision, sides.in_force.moved) for decision, sides in watch.windows.sides.items()]
     return xxhash.xxh3_64_hexdigest(
@@ -104,7 +104,7 @@ class Answers:
         return True
 
 
-def _counts(watch: Watch, now: int | None) -> Counts:
+def _counts(watch: ModelState, now: int | None) -> Counts:
     ledger, tallies = watch.ledger, watch.windows.tallies
     series = [
         (series, [{name: Packed.of(plane) for name, plane in tally.occupied(number).items()} for tally in tallies])

@@ -8,11 +8,11 @@ import msgspec
 from msgspec import Struct
 
 from monitor.alerts.alert import Alert
-from monitor.alerts.announcements import Announcements
 from monitor.alerts.state import AlertState
-from monitor.cluster.backbone import Backbone, cut
+from monitor.cluster.topics import InternalTopics, cut
 from monitor.cluster.transactions import Write
 from monitor.config.changes import Retention
+from monitor.engine.announcements import Announcements
 from monitor.engine.engine import Engine
 from monitor.engine.gap import Gap
 from monitor.kafka.bookmarks import Bookmark, Bookmarks
@@ -57,7 +57,7 @@ class Base(Struct, frozen=True):
     end: int
 
 
-class Tab(Struct, frozen=True):
+class ShardCheckpoint(Struct, frozen=True):
     """One shard, once it had taken in its records before `offset`."""
 
     offset: int = 0
@@ -70,19 +70,19 @@ class Tab(Struct, frozen=True):
     base: Base | None = None
 
     @classmethod
-    def of(cls, engine: Engine, offset: int, kept_from: int) -> "Tab":
+    def of(cls, engine: Engine, offset: int, kept_from: int) -> "ShardCheckpoint":
         models = {name: Account.of(watch.ledger) for name, watch in engine.watches.items()}
         return cls(offset, kept_from, engine.now, dict(engine.accepted), dict(engine.rejected), [*engine.gaps], models)
 
 
-class Vigil(Struct, frozen=True):
+class AlertCheckpoint(Struct, frozen=True):
     """What the decider's alerts remember."""
 
     models: dict[str, AlertState] = {}
     announced: list[Alert] = []
 
     @classmethod
-    def of(cls, engine: Engine) -> "Vigil":
+    def of(cls, engine: Engine) -> "AlertCheckpoint":
         models = {name: watch.alerts for name, watch in engine.watches.items()}
         return cls(models, list(engine.announcements.told.values()))
 
@@ -95,7 +95,7 @@ class Vigil(Struct, frozen=True):
 class State:
     """The topic as it was when this was made."""
 
-    def __init__(self, backbone: Backbone) -> None:
+    def __init__(self, backbone: InternalTopics) -> None:
         self._saved: Mapping[bytes, bytes] = backbone.saved()
 
     @property
@@ -104,11 +104,11 @@ class State:
         return None if saved is None else msgspec.json.decode(saved, type=Origin)
 
     @property
-    def vigil(self) -> Vigil:
+    def vigil(self) -> AlertCheckpoint:
         if (count := self._saved.get(b"alerts")) is None:
-            return Vigil()
+            return AlertCheckpoint()
         data = b"".join(self._saved[b"alerts %d" % number] for number in range(int(count)))
-        return msgspec.json.decode(zlib.decompress(data), type=Vigil)
+        return msgspec.json.decode(zlib.decompress(data), type=AlertCheckpoint)
 
     @property
     def bookmarks(self) -> list[Bookmark]:
@@ -116,24 +116,24 @@ class State:
         copies = [value for key, value in self._saved.items() if key.startswith(b"input ")]
         return [msgspec.json.decode(value, type=Bookmark) for value in copies]
 
-    def tab(self, shard: int) -> Tab:
-        return msgspec.json.decode(self._saved.get(b"shard %d" % shard, b"{}"), type=Tab)
+    def tab(self, shard: int) -> ShardCheckpoint:
+        return msgspec.json.decode(self._saved.get(b"shard %d" % shard, b"{}"), type=ShardCheckpoint)
 
 
-def origin_write(backbone: Backbone, origin: Origin) -> Write:
+def origin_write(backbone: InternalTopics, origin: Origin) -> Write:
     return Write(backbone.state, 0, b"origin", msgspec.json.encode(origin))
 
 
-def tab_write(backbone: Backbone, shard: int, tab: Tab) -> Write:
+def tab_write(backbone: InternalTopics, shard: int, tab: ShardCheckpoint) -> Write:
     return Write(backbone.state, 0, b"shard %d" % shard, msgspec.json.encode(tab))
 
 
-def bookmark_write(backbone: Backbone, partition: Partition, bookmark: Bookmark | None) -> Write:
+def bookmark_write(backbone: InternalTopics, partition: Partition, bookmark: Bookmark | None) -> Write:
     """With None, the copy is deleted."""
     return Write(backbone.state, 0, f"input {partition}".encode(), msgspec.json.encode(bookmark) if bookmark else None)
 
 
-def vigil_writes(backbone: Backbone, vigil: Vigil) -> list[Write]:
+def vigil_writes(backbone: InternalTopics, vigil: AlertCheckpoint) -> list[Write]:
     """They must go in one transaction."""
     pieces = cut(zlib.compress(msgspec.json.encode(vigil), 1))
     writes = [Write(backbone.state, 0, b"alerts %d" % number, piece) for number, piece in enumerate(pieces)]

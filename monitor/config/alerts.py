@@ -6,7 +6,7 @@ from pydantic import field_validator
 
 from monitor.config.duration import Duration
 from monitor.config.section import Section
-from monitor.times import parse_time
+from monitor.config.times import parse_time
 
 
 class AlertConfig(Section):

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from monitor.config.model import ModelConfig
 from monitor.config.root import Config
+from monitor.config.times import format_duration
 from monitor.errors import UsageError
-from monitor.times import format_duration
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import GetCoreSchemaHandler
 from pydantic_core import CoreSchema, core_schema
 
-from monitor.times import DAY, parse_duration
+from monitor.config.times import DAY, parse_duration
 
 _LONGEST = 3660 * DAY
 

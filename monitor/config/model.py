@@ -10,7 +10,7 @@ from monitor.config.alerts import AlertConfig
 from monitor.config.duration import Duration
 from monitor.config.policy import Mode, Policy
 from monitor.config.section import Section
-from monitor.times import HOUR, SECOND
+from monitor.config.times import HOUR, SECOND
 
 DEFAULT_DECISION = "default"
 

@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from monitor.config.duration import Duration
 from monitor.config.section import Section
-from monitor.times import HOUR
+from monitor.config.times import HOUR
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Price = Annotated[float, Field(ge=-1e15, le=1e15)]

@@ -12,9 +12,9 @@ from monitor.config.inputs import FIELDS, InputConfig
 from monitor.config.kafka import KafkaConfig
 from monitor.config.model import ModelConfig
 from monitor.config.registry import RegistryConfig
+from monitor.config.schedule import trigger
 from monitor.config.section import Section
 from monitor.config.variables import DELIMITER, PREFIX, overridden
-from monitor.schedule import trigger
 
 
 def _host_and_port(listen: str) -> str:

@@ -4,10 +4,10 @@ import logging
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 
+from monitor.config.logs import Throttle
 from monitor.engine.engine import Engine
 from monitor.errors import MonitorError
 from monitor.kafka.bookmarks import Bookmarks
-from monitor.logs import Throttle
 from monitor.store.directory import DamageError
 from monitor.store.store import Checkpoint, Store
 

@@ -11,26 +11,26 @@ from secrets import token_hex
 from threading import Event
 
 from monitor.config.changes import Retention, refuse_losses
+from monitor.config.logs import configure_logging
 from monitor.config.root import Config
+from monitor.config.schedule import scheduled
+from monitor.config.times import MILLISECOND, wall_clock
 from monitor.daemon.checkpointer import Checkpointer
 from monitor.daemon.loop import Loop
 from monitor.daemon.vitals import Vitals
+from monitor.engine.messages import Writer
 from monitor.engine.thresholds import configured, refuse_changes_out_of_bounds
 from monitor.errors import MonitorError, UsageError
-from monitor.export.board import Board
+from monitor.export.latest import LatestReport
 from monitor.intake.rejects import RejectLog
+from monitor.kafka.admin import KafkaAdmin
 from monitor.kafka.assigner import Assigner
-from monitor.kafka.cluster import Cluster
 from monitor.kafka.connect import open_reader
 from monitor.kafka.outputs import Outputs
 from monitor.kafka.publisher import AlertPublisher, Publisher
 from monitor.kafka.reader import OffsetLostError
 from monitor.kafka.source import KafkaSource
-from monitor.logs import configure_logging
-from monitor.published import Writer
-from monitor.schedule import scheduled
 from monitor.store.store import Store
-from monitor.times import MILLISECOND, wall_clock
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ def require_inputs(config: Config) -> Config:
 class Daemon:
     """Making one restores the state."""
 
-    def __init__(self, config: Config, store: Store, board: Board, controls: Controls) -> None:
+    def __init__(self, config: Config, store: Store, board: LatestReport, controls: Controls) -> None:
         self._config, self._store, self._board, self._controls = config, store, board, controls
         self._vitals = board.condition = Vitals()
         self._engine, self._bookmarks = store.open(config, accept_loss=controls.accept_loss)
@@ -89,7 +89,7 @@ class Daemon:
     def _connect_and_read(self, checkpointer: Checkpointer) -> None:
         config, controls = self._config, self._controls
         with ExitStack() as cleanup:
-            cluster = cleanup.enter_context(closing(Cluster(config.kafka)))
+            cluster = cleanup.enter_context(closing(KafkaAdmin(config.kafka)))
             reader = cleanup.enter_context(closing(open_reader(config.kafka)))
             topics = {source.topic for source in config.inputs}
             assigner = Assigner(cluster, topics, self._bookmarks, self._accept_gaps)

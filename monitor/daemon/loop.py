@@ -6,19 +6,19 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from threading import Event
 
+from monitor.config.logs import Throttle
 from monitor.config.root import Config
 from monitor.daemon.checkpointer import Checkpointer
-from monitor.daemon.room import Budget
+from monitor.daemon.memory import Budget
 from monitor.daemon.vitals import Vitals
 from monitor.engine.engine import Engine
 from monitor.engine.thresholds import refuse_changes_out_of_bounds
-from monitor.export.board import Board
+from monitor.export.latest import LatestReport
 from monitor.intake.batch import Batch
-from monitor.kafka.cluster import Cluster
+from monitor.kafka.admin import KafkaAdmin
 from monitor.kafka.publisher import AlertPublisher, Publisher
 from monitor.kafka.reader import Partition, RefusedError, UnavailableError
-from monitor.kafka.source import KafkaSource, Room
-from monitor.logs import Throttle
+from monitor.kafka.source import KafkaSource, MemoryPressure
 
 log = logging.getLogger(__name__)
 
@@ -35,10 +35,10 @@ class Loop:
 
     config: Config
     engine: Engine
-    cluster: Cluster
+    cluster: KafkaAdmin
     source: KafkaSource
     checkpointer: Checkpointer
-    board: Board
+    board: LatestReport
     vitals: Vitals
     publisher: Publisher
     alert_publisher: AlertPublisher
@@ -96,19 +96,24 @@ class Loop:
     def _turn(self, *, advance: bool = True) -> None:
         if self.publisher.due:
             self._serve()
-        room = Room.NONE if self.checkpointer.problem else self._budget.room(self.engine)
+        room = MemoryPressure.NONE if self.checkpointer.problem else self._budget.room(self.engine)
         progressed = self._read(room)
         if advance:
             self._advance()
         self._slide()
         self._note_vitals(room, progressed)
 
-    def _read(self, room: Room) -> bool:
+    def _read(self, room: MemoryPressure) -> bool:
         """Small polls stay in the processor's cache, and the engine gains from large batches. So several are joined."""
         deadline, timeout = time.monotonic() + _POLL_SECONDS, _POLL_SECONDS if self._slid else 0
         batches = self.source.poll(timeout, room)
         try:
-            while batches and room is Room.AMPLE and sum(map(len, batches)) < _BATCH and time.monotonic() < deadline:
+            while (
+                batches
+                and room is MemoryPressure.AMPLE
+                and sum(map(len, batches)) < _BATCH
+                and time.monotonic() < deadline
+            ):
                 if not (more := self.source.poll(_REFILL_SECONDS, room)):
                     break
                 batches += more
@@ -190,7 +195,7 @@ class Loop:
             self.checkpointer.start(bookmarks)
             self._uncommitted = bookmarks.positions
 
-    def _note_vitals(self, room: Room, progressed: bool) -> None:
+    def _note_vitals(self, room: MemoryPressure, progressed: bool) -> None:
         vitals, engine, letters = self.vitals, self.engine, self.source.dead_letters
         vitals.turned_at = time.monotonic()
         vitals.note_sweep(owed=engine.now is not None and (self._sweeping or self.sweep_due.is_set()))
@@ -198,7 +203,7 @@ class Loop:
         if progressed or self.source.awaits_nothing:
             vitals.progressed_at = vitals.turned_at
         vitals.obstacle = self.checkpointer.problem or self.source.obstacle
-        if room is Room.NONE and self._budget.room(engine) is Room.NONE:
+        if room is MemoryPressure.NONE and self._budget.room(engine) is MemoryPressure.NONE:
             vitals.obstacle = self._budget.shortage(engine)
             self._warnings.warn("memory", "Not reading: %s", vitals.obstacle)
         vitals.now, vitals.checkpointed_at = engine.now, self.checkpointer.written_at

@@ -4,9 +4,9 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from monitor.config.times import SECOND
 from monitor.export.samples import Samples
 from monitor.kafka.reader import Partition
-from monitor.times import SECOND
 
 STUCK_AFTER = 30.0
 """Seconds without a turn of the loop, or with lag and no progress."""

@@ -6,10 +6,10 @@ from typing import Literal
 
 import numpy as np
 
-from monitor.arrays import Floats, Mask
-from monitor.decide.histogram import UNLABELLED
-from monitor.decide.intervals import Z_TWO_SIDED, effective_size, wilson
-from monitor.decide.sweep import Curve, at_or_above, confusion
+from monitor.counts.arrays import Floats, Mask
+from monitor.counts.curve import Curve, at_or_above, confusion
+from monitor.counts.histogram import UNLABELLED
+from monitor.counts.intervals import Z_TWO_SIDED, effective_size, wilson
 
 Verdict = Literal["met", "undecided", "broken", "infeasible"]
 

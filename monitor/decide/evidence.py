@@ -2,12 +2,12 @@
 
 from msgspec import Struct
 
-from monitor.decide.confusion import defined
-from monitor.decide.histogram import NEGATIVES, POSITIVES, UNLABELLED
-from monitor.decide.intervals import Z_TWO_SIDED
-from monitor.decide.point import Point, point
-from monitor.decide.stakes import Stakes
-from monitor.times import format_time
+from monitor.config.times import format_time
+from monitor.counts.confusion import defined
+from monitor.counts.histogram import NEGATIVES, POSITIVES, UNLABELLED
+from monitor.counts.intervals import Z_TWO_SIDED
+from monitor.counts.point import Point, point
+from monitor.decide.gain import ObjectiveGain
 from monitor.window.spans import Span
 
 
@@ -27,7 +27,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
     end: str
 
 
-def gather_evidence(stakes: Stakes, span: Span, before: int, after: int) -> Evidence:
+def gather_evidence(stakes: ObjectiveGain, span: Span, before: int, after: int) -> Evidence:
     curve = stakes.curve
     rows, in_force = curve.histogram.rows.sum(axis=1).tolist(), point(curve, before)
     gain = stakes.gain(before, after)

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from monitor.arrays import Floats
 from monitor.config.policy import Guardrails
+from monitor.counts.arrays import Floats
+from monitor.counts.curve import Curve
+from monitor.counts.histogram import NEGATIVES, POSITIVES
 from monitor.decide.constraints import Feasibility
-from monitor.decide.histogram import NEGATIVES, POSITIVES
 from monitor.decide.holds import Hold
-from monitor.decide.sweep import Curve
 
 _Z_SKILL = 3.0
 """By how many standard errors the ROC AUC must pass one half."""

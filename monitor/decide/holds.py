@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from monitor.decide.cohorts import Delays
-from monitor.decide.histogram import NEGATIVES, POSITIVES, Histogram
-from monitor.decide.intervals import wilson
-from monitor.times import format_duration
+from monitor.config.times import format_duration
+from monitor.counts.cohorts import Delays
+from monitor.counts.histogram import NEGATIVES, POSITIVES, Histogram
+from monitor.counts.intervals import wilson
 
 _LEAST_TELLING = 20
 _LEAST_LATE, _Z_LATE = 5, 3.0

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.arrays import Array, Floats
-from monitor.decide.confusion import N
-from monitor.decide.histogram import NEGATIVES, POSITIVES
-from monitor.decide.stakes import Stakes
+from monitor.counts.arrays import Array, Floats
+from monitor.counts.confusion import N
+from monitor.counts.histogram import NEGATIVES, POSITIVES
+from monitor.decide.gain import ObjectiveGain
 
 _BANDWIDTH = 2.0  # times the spread of the scarcer class, times its size to the power -1/5
 _REACH = 3.0  # bandwidths, beyond which the Gaussian kernel is cut off
@@ -48,7 +48,7 @@ class LocalFit:
         return _expit(self.odds)
 
 
-def fit_around(stakes: Stakes, edge: int, chance: float) -> LocalFit | None:
+def fit_around(stakes: ObjectiveGain, edge: int, chance: float) -> LocalFit | None:
     """`chance` is about what to expect at the edge. None where the rows cannot carry a smooth curve."""
     if stakes.weights.min() < 0 or _separable(stakes):
         return None
@@ -82,7 +82,7 @@ def fit_around(stakes: Stakes, edge: int, chance: float) -> LocalFit | None:
     return LocalFit(first, last, odds[trusted], terms[:, trusted], sandwich)
 
 
-def _separable(stakes: Stakes) -> bool:
+def _separable(stakes: ObjectiveGain) -> bool:
     negatives, positives = stakes.weights > 0
     return not negatives[positives.argmax() + 1 :].any()
 
@@ -92,7 +92,7 @@ def _normal_score(rank: N) -> N:
     return 4.91 * (rank**0.14 - (1 - rank) ** 0.14)  # type: ignore[no-any-return]
 
 
-def _bandwidth(stakes: Stakes, position: Floats) -> float:
+def _bandwidth(stakes: ObjectiveGain, position: Floats) -> float:
     scarcer = min((POSITIVES, NEGATIVES), key=stakes.size)
     share = stakes.weights[scarcer] / stakes.totals[scarcer]
     spread = math.sqrt(share @ (position - share @ position) ** 2)

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from monitor.arrays import Floats, Mask
+from monitor.counts.arrays import Floats, Mask
+from monitor.counts.curve import at_or_above, last_best
 from monitor.decide.constraints import Feasibility, precision
+from monitor.decide.gain import ObjectiveGain
 from monitor.decide.localfit import LocalFit, fit_around
-from monitor.decide.stakes import Stakes
-from monitor.decide.sweep import at_or_above, last_best
 
 _Z_OVERRULE = 2.0
 """The plain best edge overrules the smoothed one when it is this many standard errors better."""
@@ -22,7 +22,7 @@ class Optimum:
     The window must have both classes and a plausible edge.
     """
 
-    def __init__(self, stakes: Stakes, feasibility: Feasibility) -> None:
+    def __init__(self, stakes: ObjectiveGain, feasibility: Feasibility) -> None:
         self._stakes, self._feasibility = stakes, feasibility
         curve = stakes.curve
         # The precision of a few top rows is mostly luck, so that objective goes by its lower bound.

@@ -6,20 +6,20 @@ from typing import Literal
 import numpy as np
 
 from monitor.config.policy import Policy
+from monitor.config.times import format_duration
+from monitor.counts.curve import Curve
+from monitor.counts.histogram import Histogram
+from monitor.counts.occupied import occupied
+from monitor.counts.point import Point, point
+from monitor.counts.traffic import Traffic
 from monitor.decide import guardrails
 from monitor.decide.constraints import Feasibility, Verdict, daily_floor
 from monitor.decide.evidence import gather_evidence
-from monitor.decide.histogram import Histogram
+from monitor.decide.gain import ObjectiveGain
 from monitor.decide.holds import Hold
-from monitor.decide.occupied import occupied
 from monitor.decide.optimum import Optimum
-from monitor.decide.point import Point, point
-from monitor.decide.stakes import Stakes
-from monitor.decide.standing import Standing
-from monitor.decide.sweep import Curve
-from monitor.decide.traffic import Traffic
-from monitor.report import Recommendation
-from monitor.times import format_duration
+from monitor.decide.threshold_state import ThresholdState
+from monitor.engine.report import Recommendation
 from monitor.window.spans import Span
 
 _OF_LABELS = {"too_few_labels", "selective_labels", "labels_stopped", "horizon_too_short", "no_better_than_random"}
@@ -30,7 +30,7 @@ def recommend(
     histogram: Histogram,
     span: Span,
     policy: Policy,
-    standing: Standing,
+    standing: ThresholdState,
     now: int,
     hold: Hold | None,
     traffic: Traffic | None = None,
@@ -73,7 +73,7 @@ class _Step:
 class _Case:
     """One window, and where the threshold stands in it. Edges are those of the occupied bins."""
 
-    def __init__(self, histogram: Histogram, policy: Policy, standing: Standing, traffic: Traffic | None) -> None:
+    def __init__(self, histogram: Histogram, policy: Policy, standing: ThresholdState, traffic: Traffic | None) -> None:
         self._policy, self._guardrails, self._moved_at = policy, policy.guardrails, standing.moved_at
         bounded = guardrails.bounded_edges(histogram.edges, self._guardrails)
         marks = [histogram.edge(standing.threshold), histogram.edge(standing.recommended), *bounded[:1], *bounded[-1:]]
@@ -82,7 +82,7 @@ class _Case:
         histogram = occupied(histogram, marks)
         self.in_force, self.start = histogram.edge(standing.threshold), histogram.edge(standing.recommended)
         self._curve = Curve(histogram, policy, traffic)
-        self.stakes, self._feasibility = Stakes(self._curve), Feasibility(self._curve)
+        self.stakes, self._feasibility = ObjectiveGain(self._curve), Feasibility(self._curve)
         self._both_classes = all(self.stakes.labels)
         solvable = self._both_classes and self._feasibility.plausible.any()
         self.optimum = Optimum(self.stakes, self._feasibility) if solvable else None

@@ -3,8 +3,8 @@
 from rich.console import Console
 from rich.text import Text
 
+from monitor.engine.report import Report, SeriesReport
 from monitor.export.tables import figure
-from monitor.report import Report, SeriesReport
 
 _BAR = 20
 _GOOD_RECALL = 0.85

@@ -13,16 +13,16 @@ from threading import Event
 from monitor.config.inputs import Layout
 from monitor.config.kafka import KafkaConfig
 from monitor.config.root import Config
+from monitor.config.times import DAY, HOUR, SECOND, wall_clock
 from monitor.daemon.lifetime import Controls, Daemon
 from monitor.demo.stream import CALM, CYCLE, MODEL, Hour, hours
 from monitor.engine.engine import Engine
-from monitor.export.board import Board
+from monitor.export.latest import LatestReport
 from monitor.intake.messages import MessageReader
 from monitor.intake.rejects import RejectLog
-from monitor.kafka.cluster import Cluster, Outgoing
+from monitor.kafka.admin import KafkaAdmin, Outgoing
 from monitor.store.directory import Directory
 from monitor.store.store import Store
-from monitor.times import DAY, HOUR, SECOND, wall_clock
 
 _HISTORY = CALM - 4 * DAY  # played at once, so that there is something to show
 
@@ -47,7 +47,7 @@ class Pace:
             yield hour
 
 
-def play_in_process(pace: Pace, board: Board) -> None:
+def play_in_process(pace: Pace, board: LatestReport) -> None:
     config = Config.model_validate({"models": {"fraud": MODEL}})
     engine, reader = Engine(config, RejectLog().counts), MessageReader(config, Layout())
     for hour in pace.hours():
@@ -58,7 +58,7 @@ def play_in_process(pace: Pace, board: Board) -> None:
 
 
 def produce(pace: Pace, kafka: KafkaConfig, prefix: str) -> None:
-    with closing(Cluster(kafka)) as cluster:
+    with closing(KafkaAdmin(kafka)) as cluster:
         for name in ("predictions", "labels"):
             cluster.ensure_topic(prefix + name, compacted=False)
         for hour in pace.hours():
@@ -66,7 +66,7 @@ def produce(pace: Pace, kafka: KafkaConfig, prefix: str) -> None:
                 cluster.send(prefix + name, [Outgoing(None, message) for message in messages])
 
 
-def play_through_kafka(pace: Pace, board: Board, brokers: list[str]) -> None:
+def play_through_kafka(pace: Pace, board: LatestReport, brokers: list[str]) -> None:
     """On topics of its own, so that it disturbs nothing and starts from the beginning."""
     prefix = f"demo-{token_hex(3)}-"
     with TemporaryDirectory() as state, ThreadPoolExecutor(1) as producer:

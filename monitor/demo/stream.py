@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import msgspec
 import numpy as np
 
-from monitor.times import DAY, HOUR, MILLISECOND
+from monitor.config.times import DAY, HOUR, MILLISECOND
 
 CYCLE = 60 * DAY
 CALM = 20 * DAY

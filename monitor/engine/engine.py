@@ -6,16 +6,16 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from monitor.alerts.alert import Alert
-from monitor.alerts.announcements import Announcements
-from monitor.alerts.judge import Judge
-from monitor.arrays import Mask
+from monitor.alerts.evaluator import AlertEvaluator
 from monitor.config.root import Config
+from monitor.config.times import MINUTE
+from monitor.counts.arrays import Mask
+from monitor.engine.announcements import Announcements
 from monitor.engine.gap import Gap
+from monitor.engine.messages import AlertMessage, Message, ThresholdMessage
+from monitor.engine.model_state import ModelState
 from monitor.engine.thresholds import Thresholds
-from monitor.engine.watch import Watch
 from monitor.intake.batch import Batch, Coded, Events
-from monitor.published import AlertMessage, Message, ThresholdMessage
-from monitor.times import MINUTE
 
 _MOST_STRIDES = 32  # no stride is a smaller share of the way, or short windows would make a long backlog slow
 CLOCK_SKEW = MINUTE  # a now that is ahead by less just waits
@@ -28,11 +28,11 @@ class Engine:
         self.now: int | None = None
         self.rejected = rejected
         self.accepted: Counter[str] = Counter()  # each message once, however many models it names
-        self.watches = {name: Watch(model, config.limits) for name, model in config.models.items()}
+        self.watches = {name: ModelState(model, config.limits) for name, model in config.models.items()}
         self.thresholds = Thresholds()
         self.gaps: list[Gap] = []
         self.announcements = Announcements()
-        self.judges = {name: Judge(name, watch) for name, watch in self.watches.items()}
+        self.judges = {name: AlertEvaluator(name, watch) for name, watch in self.watches.items()}
         self._target = 0  # for now
         self._idle_strides = 0
 
@@ -49,10 +49,10 @@ class Engine:
         """Take up a configuration, and keep all the state that it has a place for."""
         added = config.models.keys() - self.watches.keys()
         self.watches = {
-            name: self.watches.get(name) or Watch(model, config.limits) for name, model in config.models.items()
+            name: self.watches.get(name) or ModelState(model, config.limits) for name, model in config.models.items()
         }
         self.thresholds.configure(config.models)
-        self.judges = {name: Judge(name, watch) for name, watch in self.watches.items()}
+        self.judges = {name: AlertEvaluator(name, watch) for name, watch in self.watches.items()}
         for name, watch in self.watches.items():
             changed = recount or name in added or watch.model != config.models[name]
             watch.ledger.configure(config.models[name], config.limits)
@@ -196,7 +196,7 @@ class Engine:
         self.watches[name].recount(self.thresholds.of_model(name), self.now)
 
 
-def _describe_loss(watch: Watch, refused: Coded[str], displaced: list[str]) -> str:
+def _describe_loss(watch: ModelState, refused: Coded[str], displaced: list[str]) -> str:
     catalogue = watch.ledger.catalogue
     too_many = f"it has more than limits.versions ({catalogue.limits.versions}), so the predictions of"
     if displaced:

@@ -5,15 +5,13 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from msgspec.structs import asdict, replace
 
-from monitor.decide.cohorts import FLAGGED, SIDES, UNFLAGGED
-from monitor.decide.histogram import NEGATIVES, POSITIVES, UNLABELLED
-from monitor.decide.point import Point, point
-from monitor.decide.selection import coverage
-from monitor.decide.sweep import Curve
-from monitor.engine.assessment import Assessment, Estimate
+from monitor.config.times import SECOND, format_time
+from monitor.counts.cohorts import FLAGGED, SIDES, UNFLAGGED
+from monitor.counts.curve import Curve
+from monitor.counts.histogram import NEGATIVES, POSITIVES, UNLABELLED
+from monitor.counts.point import Point, point
 from monitor.engine.engine import Engine
-from monitor.engine.thresholds import Owner
-from monitor.report import (
+from monitor.engine.report import (
     DelayReport,
     GapReport,
     InputReport,
@@ -23,7 +21,9 @@ from monitor.report import (
     ThresholdReport,
     WindowReport,
 )
-from monitor.times import SECOND, format_time
+from monitor.engine.thresholds import Owner
+from monitor.labels.estimates import Assessment, Estimate
+from monitor.labels.selection import coverage
 from monitor.window.series import Series
 from monitor.window.spans import Span, spans, tuned_span
 

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 from msgspec import to_builtins
 
 from monitor.config.model import DEFAULT_DECISION, ModelConfig
-from monitor.decide.standing import Standing
-from monitor.engine.advice import advise
-from monitor.engine.watch import Standings, Watch
+from monitor.config.times import format_time, parse_time
+from monitor.decide.advice import advise
+from monitor.decide.threshold_state import ThresholdState
+from monitor.engine.messages import ThresholdMessage
+from monitor.engine.model_state import ModelState, ThresholdStates
+from monitor.engine.report import Recommendation
 from monitor.errors import UsageError
-from monitor.published import ThresholdMessage
-from monitor.report import Recommendation
-from monitor.times import format_time, parse_time
 
 
 class Owner(NamedTuple):
@@ -42,11 +42,11 @@ class Thresholds:
     """A standing changes only when a message is confirmed or adopted. Until then, a change is only wanted."""
 
     def __init__(self) -> None:
-        self.standings: dict[Owner, Standing] = {}
+        self.standings: dict[Owner, ThresholdState] = {}
         self.recommendations: dict[Owner, Recommendation] = {}
         self._announced: set[Owner] = set()  # since this process started
 
-    def of_model(self, model: str) -> Standings:
+    def of_model(self, model: str) -> ThresholdStates:
         return {
             (owner.version, owner.decision): standing
             for owner, standing in self.standings.items()
@@ -67,7 +67,7 @@ class Thresholds:
         self.standings = configured(models, named_in or models) | self.standings
         self.configure(models)
 
-    def changes(self, models: Models) -> dict[Owner, Standing]:
+    def changes(self, models: Models) -> dict[Owner, ThresholdState]:
         """What people have asked for and is not yet in force. It needs no counts and no now."""
         wanted = {owner: _under(models[owner.model], owner, each) for owner, each in self.standings.items()}
         for name, version in {(owner.model, owner.version) for owner in wanted}:
@@ -85,12 +85,12 @@ class Thresholds:
             if owner in changes or owner in lost
         ]
 
-    def decide(self, watches: Mapping[str, Watch], now: int, caught_up: bool) -> list[ThresholdMessage]:
+    def decide(self, watches: Mapping[str, ModelState], now: int, caught_up: bool) -> list[ThresholdMessage]:
         models = {name: watch.model for name, watch in watches.items()}
         held = [(name, version) for name, watch in watches.items() for version in watch.served_versions()]
         for name, version in held:
             for decision in models[name].decision_names:
-                fresh = Standing.fresh(models[name].policy(version, decision))
+                fresh = ThresholdState.fresh(models[name].policy(version, decision))
                 self.standings.setdefault(Owner(name, version, decision), fresh)
         changes = self.changes(models)
         wanted, self.recommendations = self.standings | changes, {}
@@ -112,7 +112,7 @@ class Thresholds:
         for message in messages:
             known = self.standings.get(Owner.of(message))
             if known is None or message.sequence >= known.sequence:
-                self.standings[Owner.of(message)] = Standing(
+                self.standings[Owner.of(message)] = ThresholdState(
                     message.configured,
                     message.threshold,
                     message.recommended,
@@ -122,7 +122,7 @@ class Thresholds:
                     message.mode,
                 )
 
-    def _due(self, owner: Owner, standing: Standing, models: Models, now: int) -> ThresholdMessage | None:
+    def _due(self, owner: Owner, standing: ThresholdState, models: Models, now: int) -> ThresholdMessage | None:
         """Once in each process, and then whenever a value changes."""
         advice = self.recommendations.get(owner)
         if advice and advice.threshold != standing.recommended:
@@ -139,17 +139,17 @@ class Thresholds:
         return _message(owner, standing, models, now, advice.reason, to_builtins(advice.evidence))
 
 
-def configured(models: Models, named_in: Models) -> dict[Owner, Standing]:
+def configured(models: Models, named_in: Models) -> dict[Owner, ThresholdState]:
     """The models' thresholds, with no version and for each version that either configuration names."""
     return {
-        Owner(name, version, decision): Standing.fresh(model.policy(version, decision))
+        Owner(name, version, decision): ThresholdState.fresh(model.policy(version, decision))
         for name, model in models.items()
         for version in ("", *model.versions, *named_in.get(name, model).versions)
         for decision in model.decision_names
     }
 
 
-def refuse_changes_out_of_bounds(before: Mapping[Owner, Standing], models: Models) -> None:
+def refuse_changes_out_of_bounds(before: Mapping[Owner, ThresholdState], models: Models) -> None:
     """A first threshold may lie outside the guardrails' bounds, and comes in by steps. A change to one is a slip."""
     for owner, standing in before.items():
         if owner.is_in(models):
@@ -162,17 +162,17 @@ def refuse_changes_out_of_bounds(before: Mapping[Owner, Standing], models: Model
                 )
 
 
-def _under(model: ModelConfig, owner: Owner, standing: Standing) -> Standing:
+def _under(model: ModelConfig, owner: Owner, standing: ThresholdState) -> ThresholdState:
     """One outside the range of the scores goes back to the configured value."""
     policy, (low, top) = model.policy(owner.version, owner.decision), model.threshold_range
     if low <= standing.threshold <= top and low <= standing.recommended <= top:
         return standing.under(policy)
-    return replace(Standing.fresh(policy), sequence=standing.sequence)
+    return replace(ThresholdState.fresh(policy), sequence=standing.sequence)
 
 
-def _keep_order(model: ModelConfig, owners: list[Owner], standings: dict[Owner, Standing]) -> None:
+def _keep_order(model: ModelConfig, owners: list[Owner], standings: dict[Owner, ThresholdState]) -> None:
     """If a newly configured threshold has crossed one that had moved, all go back to their configured values."""
-    fresh = {owner: Standing.fresh(model.policy(owner.version, owner.decision)) for owner in owners}
+    fresh = {owner: ThresholdState.fresh(model.policy(owner.version, owner.decision)) for owner in owners}
     thresholds = [standings.get(owner, standing).threshold for owner, standing in fresh.items()]
     if thresholds != sorted(thresholds):
         for owner in fresh.keys() & standings.keys():
@@ -180,7 +180,12 @@ def _keep_order(model: ModelConfig, owners: list[Owner], standings: dict[Owner, 
 
 
 def _message(
-    owner: Owner, standing: Standing, models: Models, now: int, reason: str, evidence: dict[str, Any] | None = None
+    owner: Owner,
+    standing: ThresholdState,
+    models: Models,
+    now: int,
+    reason: str,
+    evidence: dict[str, Any] | None = None,
 ) -> ThresholdMessage:
     return ThresholdMessage(
         model=owner.model,
@@ -199,5 +204,5 @@ def _message(
     )
 
 
-def _values(standing: Standing) -> tuple[float, float, float, str | None]:
+def _values(standing: ThresholdState) -> tuple[float, float, float, str | None]:
     return standing.threshold, standing.recommended, standing.configured, standing.mode

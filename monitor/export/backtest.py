@@ -7,8 +7,8 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from monitor.backtest import Backtest
 from monitor.config.model import DEFAULT_DECISION
+from monitor.engine.backtest import Backtest
 from monitor.export.tables import figure, printable
 
 

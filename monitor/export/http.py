@@ -13,7 +13,7 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from monitor.errors import MonitorError
-from monitor.export.board import Board
+from monitor.export.latest import LatestReport
 from monitor.export.metrics import render_thresholds
 from monitor.page.routes import page_routes
 
@@ -24,7 +24,7 @@ class ListenError(MonitorError):
     """The address is taken, or is not this machine's."""
 
 
-def application(board: Board) -> Starlette:
+def application(board: LatestReport) -> Starlette:
     async def metrics(request: Request) -> Response:
         posting, condition = board.posting, board.condition
         body = posting.metrics if posting else render_thresholds(board.thresholds)
@@ -58,7 +58,7 @@ def application(board: Board) -> Starlette:
 
 
 @contextmanager
-def serving(board: Board, listen: str) -> Iterator[str]:
+def serving(board: LatestReport, listen: str) -> Iterator[str]:
     """Serve the board, and give its address."""
     host, _, port = listen.rpartition(":")
     try:

@@ -4,9 +4,9 @@ from msgspec.structs import asdict
 
 from monitor.alerts.alert import OF_A_MODEL, OF_A_VERSION, Alert
 from monitor.config.model import DEFAULT_DECISION
-from monitor.decide.point import Point
+from monitor.counts.point import Point
+from monitor.engine.report import InputReport, LabelReport, Report, SeriesReport, ThresholdReport
 from monitor.export.samples import Samples
-from monitor.report import InputReport, LabelReport, Report, SeriesReport, ThresholdReport
 
 _RATIOS = {
     "precision": "Share of flagged predictions that are positive.",

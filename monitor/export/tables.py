@@ -7,8 +7,8 @@ from rich.text import Text
 
 from monitor.alerts.alert import Alert
 from monitor.config.model import DEFAULT_DECISION
+from monitor.engine.report import InputReport, Report, SeriesReport, WindowReport
 from monitor.intake import rejects
-from monitor.report import InputReport, Report, SeriesReport, WindowReport
 
 _FIGURES = ("rows", "unlabelled", "tp", "fp", "fn", "tn", "precision", "recall", "F1", "cost")
 

@@ -11,6 +11,7 @@ from monitor.config.inputs import Layout
 from monitor.config.load import explain
 from monitor.config.paths import FieldPath
 from monitor.config.root import Config
+from monitor.config.times import wall_clock
 from monitor.errors import UsageError
 from monitor.files.chunk import MissingColumnError, Wanted
 from monitor.files.reader import chunks
@@ -20,7 +21,6 @@ from monitor.intake import values
 from monitor.intake.batch import Batch
 from monitor.intake.events import EventReader
 from monitor.intake.found import Found
-from monitor.times import wall_clock
 
 _OUTCOMES = ["score", "label"]
 _REQUIRED = [["id"], _OUTCOMES, ["ts", "label_ts"]]

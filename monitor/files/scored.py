@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from monitor.arrays import Array, Floats
 from monitor.config.inputs import Layout
 from monitor.config.root import Limits
+from monitor.counts.arrays import Array, Floats
 from monitor.files.chunk import Wanted
 from monitor.files.layouts import with_fields
 from monitor.files.reader import FileReader, Judged, check_fields

@@ -9,6 +9,7 @@ from typing import Generic, Self
 
 from monitor.config.inputs import Layout
 from monitor.config.root import Config
+from monitor.config.times import SECOND, wall_clock
 from monitor.errors import MonitorError
 from monitor.files.dates import check_format
 from monitor.files.layouts import Chooser, wanted_by
@@ -22,7 +23,6 @@ from monitor.intake.found import Found
 from monitor.intake.rejections import Rejections
 from monitor.intake.rejects import RejectLog
 from monitor.intake.rows import RowReader
-from monitor.times import SECOND, wall_clock
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from monitor.arrays import Mask
+from monitor.counts.arrays import Mask
 from monitor.intake import values
 from monitor.intake.found import Found
 from monitor.intake.mapping import Mapper

@@ -6,7 +6,7 @@ from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
-from monitor.arrays import Floats, Ints, Keys, Mask
+from monitor.counts.arrays import Floats, Ints, Keys, Mask
 from monitor.intake.rejections import Rejection as Rejection
 from monitor.intake.rejections import Rejections
 

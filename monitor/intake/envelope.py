@@ -5,12 +5,12 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from monitor.arrays import Ints
 from monitor.config.paths import key_step
+from monitor.config.times import MILLISECOND
+from monitor.counts.arrays import Ints
 from monitor.intake.found import Pick
 from monitor.intake.framing import Unframer
 from monitor.intake.walk import element, walk
-from monitor.times import MILLISECOND
 
 
 class Envelopes(Protocol):

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from monitor.arrays import Ints
 from monitor.config.paths import FieldPath
+from monitor.counts.arrays import Ints
 from monitor.intake.rejections import Rejection
 from monitor.intake.values import Column
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.arrays import Mask
 from monitor.config.inputs import Constant, Layout, Scalar
 from monitor.config.paths import FieldPath
 from monitor.config.words import NOTHING, word
+from monitor.counts.arrays import Mask
 from monitor.intake import values
 from monitor.intake.found import EMPTY, Found, Pick
 from monitor.intake.raw import CLASS_NAMES, RawRows

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from monitor.arrays import Floats, Ints
 from monitor.config.inputs import LabelValues, Layout
 from monitor.config.words import NO, NOTHING, YES, word
+from monitor.counts.arrays import Floats, Ints
 from monitor.intake import values
 from monitor.intake.batch import NEGATIVE, NO_LABEL, POSITIVE, RETRACTED
 from monitor.intake.kinds import all_are

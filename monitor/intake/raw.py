@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from monitor.arrays import Ints, Mask
+from monitor.counts.arrays import Ints, Mask
 from monitor.intake import values
 from monitor.intake.batch import Coded
 from monitor.intake.rejections import RejectedRows, Rejections

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from monitor.arrays import Ints, Mask
+from monitor.counts.arrays import Ints, Mask
 
 
 class Rejection(Struct, frozen=True, gc=False):

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from monitor.arrays import Ints, Mask
 from monitor.config.inputs import FIELDS, Layout
 from monitor.config.root import Config
+from monitor.config.times import HOUR
+from monitor.counts.arrays import Ints, Mask
 from monitor.intake import values
 from monitor.intake.batch import NO_LABEL, RETRACTED, Batch, Coded, Labels, Predictions, Reading
 from monitor.intake.outcomes import IGNORED, read_factor, read_labels, read_scores
 from monitor.intake.raw import Faults, RawRows
 from monitor.intake.values import ABSENT_TIME, BAD, BAD_KEY, Column
-from monitor.times import HOUR
 
 __all__ = ["RawRows", "RowReader"]
 

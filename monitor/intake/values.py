@@ -16,11 +16,11 @@ from typing import Any, TypeVar
 import numpy as np
 from xxhash import xxh3_64_digest, xxh3_64_intdigest
 
-from monitor.arrays import Array, Floats, Ints, Keys, Mask
+from monitor.config.times import SECOND
 from monitor.config.words import NO, NOTHING, YES, word
+from monitor.counts.arrays import Array, Floats, Ints, Keys, Mask
 from monitor.intake.batch import FALSE, NOT_GIVEN, TRUE, Coded
 from monitor.intake.kinds import all_are, no_longer_than
-from monitor.times import SECOND
 
 T = TypeVar("T")
 

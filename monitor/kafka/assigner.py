@@ -4,10 +4,10 @@ import logging
 from collections.abc import Collection
 from dataclasses import replace
 
+from monitor.config.logs import Throttle
+from monitor.kafka.admin import KafkaAdmin, Topic
 from monitor.kafka.bookmarks import Bookmark, Bookmarks, GapError
-from monitor.kafka.cluster import Cluster, Topic
 from monitor.kafka.reader import OffsetLostError, Partition, UnavailableError
-from monitor.logs import Throttle
 
 log = logging.getLogger(__name__)
 
@@ -17,7 +17,7 @@ class Assigner:
 
     def __init__(
         self,
-        cluster: Cluster,
+        cluster: KafkaAdmin,
         topics: set[str],
         saved: Bookmarks,
         accept_loss: bool,

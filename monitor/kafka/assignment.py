@@ -5,9 +5,9 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
 
+from monitor.config.logs import Throttle
 from monitor.errors import MonitorError
 from monitor.kafka.reader import Partition, Records, UnavailableError
-from monitor.logs import Throttle
 
 log = logging.getLogger(__name__)
 

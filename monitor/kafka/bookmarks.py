@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field, replace
 
+from monitor.config.times import format_time
 from monitor.errors import MonitorError
 from monitor.kafka.reader import Partition
-from monitor.times import format_time
 from monitor.window.clock import Mark
 
 

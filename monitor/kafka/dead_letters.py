@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 
 from monitor.intake.batch import Rejection
-from monitor.kafka.cluster import Cluster, Outgoing
+from monitor.kafka.admin import KafkaAdmin, Outgoing
 from monitor.kafka.reader import Records, RefusedError, UnavailableError
 
 log = logging.getLogger(__name__)
@@ -20,7 +20,7 @@ _RETRY_AFTER = 10.0
 class DeadLetters:
     """A topic that cannot be written never holds up reading. Letters queue for it, and past a limit are skipped."""
 
-    def __init__(self, cluster: Cluster, topic: str) -> None:
+    def __init__(self, cluster: KafkaAdmin, topic: str) -> None:
         self.skipped = 0
         self._cluster, self._topic = cluster, topic
         self._queue: list[Outgoing] = []

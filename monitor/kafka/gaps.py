@@ -4,11 +4,11 @@ import logging
 
 import numpy as np
 
+from monitor.config.times import HOUR, format_time
 from monitor.engine.gap import Gap
 from monitor.intake.batch import Reading
 from monitor.kafka.bookmarks import Bookmark
 from monitor.kafka.reader import Partition, Records
-from monitor.times import HOUR, format_time
 from monitor.window.strays import earliest
 
 log = logging.getLogger(__name__)

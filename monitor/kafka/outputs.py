@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from kafka import OffsetAndMetadata, TopicPartition
 from pydantic import ValidationError
 
+from monitor.engine.messages import ThresholdMessage
 from monitor.engine.thresholds import Owner
-from monitor.kafka.cluster import Cluster
+from monitor.kafka.admin import KafkaAdmin
 from monitor.kafka.reader import Partition
-from monitor.published import ThresholdMessage
 
 
 @dataclass
@@ -37,7 +37,7 @@ class News(NamedTuple):
     place: Place | None  # None if there is no such topic
 
 
-class Outputs(Cluster):
+class Outputs(KafkaAdmin):
     def news(self, topic: str, since: Place | None) -> News:
         """The records after a place; or all, if the topic has been made again or has lost any."""
         if (described := self.describe([topic]).get(topic)) is None:

@@ -4,18 +4,18 @@ import logging
 import time
 from collections.abc import Sequence
 
-from monitor.alerts.announcements import Announcements
 from monitor.config.kafka import KafkaConfig
-from monitor.decide.standing import Standing
+from monitor.config.logs import Throttle
+from monitor.config.times import wall_clock
+from monitor.decide.threshold_state import ThresholdState
+from monitor.engine.announcements import Announcements
 from monitor.engine.engine import Engine
+from monitor.engine.messages import AlertMessage, ThresholdMessage, Writer
 from monitor.engine.thresholds import Models, Owner
-from monitor.kafka.cluster import Cluster, Outgoing
+from monitor.kafka.admin import KafkaAdmin, Outgoing
 from monitor.kafka.outputs import Found, News, Outputs, Place
 from monitor.kafka.reader import RefusedError, UnavailableError
 from monitor.kafka.standby import Standby
-from monitor.logs import Throttle
-from monitor.published import AlertMessage, ThresholdMessage, Writer
-from monitor.times import wall_clock
 
 log = logging.getLogger(__name__)
 
@@ -145,7 +145,9 @@ class Publisher:
                 self._standby.yield_to(writer, owner.model)
                 adopted.append(message)
             elif published or found.sequence:
-                standings.setdefault(owner, Standing.fresh(models[owner.model].policy(owner.version, owner.decision)))
+                standings.setdefault(
+                    owner, ThresholdState.fresh(models[owner.model].policy(owner.version, owner.decision))
+                )
                 self._standby.watched |= writer is not None
                 disturbed += [] if owner in self._lost else [(owner, found)]
                 self._lost.add(owner)
@@ -166,14 +168,14 @@ class Publisher:
         log.warning("Topic %s %s. Thresholds to publish again: %d, such as %s", self._topic, cause, count, owner)
 
 
-def _agree(found: Found, known: Standing | None) -> bool:
+def _agree(found: Found, known: ThresholdState | None) -> bool:
     return found.message is not None and known is not None and found.message.threshold == known.threshold
 
 
 class AlertPublisher:
     """Each change is sent at least once. A send that fails may yet have arrived, so it is repeated before any other."""
 
-    def __init__(self, config: KafkaConfig, cluster: Cluster, engine: Engine) -> None:
+    def __init__(self, config: KafkaConfig, cluster: KafkaAdmin, engine: Engine) -> None:
         self.failures = self.disturbances = 0
         self._topic_id: str | None = None
         self._topic, self._cluster, self._engine = config.alerts_topic_name, cluster, engine

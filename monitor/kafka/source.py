@@ -8,19 +8,19 @@ from enum import Enum
 
 import numpy as np
 
+from monitor.config.logs import Throttle
 from monitor.config.root import Config
+from monitor.config.times import MILLISECOND, SECOND, format_duration, wall_clock
 from monitor.intake.batch import Batch, Reading
 from monitor.intake.framing import RegistryUnavailableError
 from monitor.intake.messages import MessageReader
 from monitor.intake.rejects import RejectLog
+from monitor.kafka.admin import KafkaAdmin
 from monitor.kafka.assigner import Assigner
 from monitor.kafka.bookmarks import Bookmark, Bookmarks
-from monitor.kafka.cluster import Cluster
 from monitor.kafka.dead_letters import DeadLetters
 from monitor.kafka.gaps import GapFinder
 from monitor.kafka.reader import Partition, Reader, Records, UnavailableError
-from monitor.logs import Throttle
-from monitor.times import MILLISECOND, SECOND, format_duration, wall_clock
 from monitor.window.clock import WITNESSES, Clock, Mark, Progress, Read
 
 log = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ _DISCOVER_EVERY = 3.0  # and for new partitions
 _READ_AHEAD = 1_000_000  # records later than now, over all partitions, before those ahead are paused
 
 
-class Room(Enum):
+class MemoryPressure(Enum):
     """How much more the state can take."""
 
     AMPLE = "read everything"
@@ -42,7 +42,7 @@ class Room(Enum):
 
 class KafkaSource:
     def __init__(
-        self, config: Config, cluster: Cluster, reader: Reader, assigner: Assigner, rejects: RejectLog
+        self, config: Config, cluster: KafkaAdmin, reader: Reader, assigner: Assigner, rejects: RejectLog
     ) -> None:
         self.clock: Clock[Partition] = Clock()
         self.connected = False  # whether the last request got an answer
@@ -99,7 +99,7 @@ class KafkaSource:
         ]
         return Bookmarks([*current, *self._assigner.pending.values()], self.gaps.backfilled_to)
 
-    def poll(self, timeout: float, room: Room) -> list[Batch]:
+    def poll(self, timeout: float, room: MemoryPressure) -> list[Batch]:
         """Read for up to `timeout` seconds. Afterwards the clock has taken account of these batches."""
         self._pace(room)
         if time.monotonic() - self._asked_at > _ASK_EVERY:
@@ -152,15 +152,15 @@ class KafkaSource:
             self._warnings.warn("blocked", "Not reading: %s", self.obstacle)
         return {partition: self._written_ends[partition] for partition in self._blocked}
 
-    def _pace(self, room: Room) -> None:
+    def _pace(self, room: MemoryPressure) -> None:
         """Pause the partitions that are far ahead of the slowest, until now has passed what they gave."""
         ahead = self.clock.ahead(self.clock.read_to())
         allowed = _READ_AHEAD / max(len(ahead), 1)
-        if room is Room.AMPLE:
+        if room is MemoryPressure.AMPLE:
             paused = {at for at, records in ahead.items() if records > (0 if at in self._paused else allowed)}
         else:
             paused = set(ahead)
-        if room is not Room.NONE:
+        if room is not MemoryPressure.NONE:
             paused -= self.clock.holding_back()
             if paused and self.clock.caught_up:  # only a new answer can move now
                 self._asked_at = -math.inf

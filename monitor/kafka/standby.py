@@ -7,10 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from secrets import token_hex
 
+from monitor.config.logs import Throttle
+from monitor.engine.messages import Writer
 from monitor.kafka.outputs import Outputs, Place
 from monitor.kafka.reader import RefusedError, UnavailableError
-from monitor.logs import Throttle
-from monitor.published import Writer
 
 log = logging.getLogger(__name__)
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from monitor.arrays import Array, Floats
-from monitor.decide.histogram import Histogram
+from monitor.counts.arrays import Array, Floats
+from monitor.counts.histogram import Histogram
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,13 +8,13 @@ import msgspec
 from xxhash import xxh3_64_hexdigest
 
 from monitor.alerts.alert import OF_A_MODEL, Alert
-from monitor.backtest import Backtest
-from monitor.decide.cohorts import FLAGGED, SIDES
-from monitor.decide.histogram import NEGATIVES, POSITIVES
-from monitor.page.exhibit import Exhibit, Family, Subject
-from monitor.published import AlertMessage
-from monitor.report import SeriesReport, WindowReport
-from monitor.times import SECOND, parse_time
+from monitor.config.times import SECOND, parse_time
+from monitor.counts.cohorts import FLAGGED, SIDES
+from monitor.counts.histogram import NEGATIVES, POSITIVES
+from monitor.engine.backtest import Backtest
+from monitor.engine.messages import AlertMessage
+from monitor.engine.report import SeriesReport, WindowReport
+from monitor.page.data import Family, PageData, Subject
 
 Document = dict[str, Any]
 Documents = dict[str, Callable[[], Any]]
@@ -25,7 +25,7 @@ _IN_A_TABLE = (*_AT_A_GLANCE, "unlabelled", "flag_rate", "cost", "roc_auc", "ave
 _ADVICE = ("status", "reason", "hold", "provisional", "threshold", "best")
 
 
-def documents(exhibit: Exhibit, kind: Literal["live", "replay"], backtests: Sequence[Backtest] = ()) -> Documents:
+def documents(exhibit: PageData, kind: Literal["live", "replay"], backtests: Sequence[Backtest] = ()) -> Documents:
     named: Documents = {"overview": partial(_overview, exhibit, kind)}
     versions: dict[tuple[str, str], list[Subject]] = {}
     for family in exhibit.families:
@@ -51,7 +51,7 @@ def _fields(report: object, names: Sequence[str]) -> Document:
     return {name: getattr(report, name) for name in names}
 
 
-def _overview(exhibit: Exhibit, kind: str) -> Document:
+def _overview(exhibit: PageData, kind: str) -> Document:
     """Each card gives its alerts as places in the list."""
     cards = [_card(family, exhibit.report.alerts) for family in exhibit.families]
     return {"kind": kind, **_fields(exhibit.report, ("now", "input", "alerts")), "series": cards}

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import msgspec
 
-from monitor.backtest import Backtest
+from monitor.engine.backtest import Backtest
 from monitor.engine.engine import Engine
 from monitor.errors import MonitorError
+from monitor.page.data import build_exhibit
 from monitor.page.documents import documents
-from monitor.page.exhibit import build_exhibit
 from monitor.page.history import History
 from monitor.page.shell import offline_shell
 

@@ -6,16 +6,16 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from msgspec import Struct
 
-from monitor.alerts.announcements import Announcements
-from monitor.arrays import Array
-from monitor.decide.cohorts import SIDES
-from monitor.decide.standing import Standing
+from monitor.config.times import SECOND
+from monitor.counts.arrays import Array
+from monitor.counts.cohorts import SIDES
+from monitor.decide.threshold_state import ThresholdState
+from monitor.engine.announcements import Announcements
 from monitor.engine.engine import Engine
+from monitor.engine.messages import AlertMessage
+from monitor.engine.model_state import SLICE, ModelState
 from monitor.engine.thresholds import Owner
-from monitor.engine.watch import SLICE, Watch
-from monitor.page.course import Course
-from monitor.published import AlertMessage
-from monitor.times import SECOND
+from monitor.page.outcome_history import OutcomeHistory
 from monitor.window.cohorts import cohort_width
 from monitor.window.counted import CLASSES, Counted, merge_unobservable
 from monitor.window.spans import tuned_span
@@ -36,7 +36,7 @@ class Change(Struct, frozen=True):
 class Record:
     """One version and decision. Settled predictions count at the threshold that was in force when they were made."""
 
-    course: Course = field(default_factory=Course.empty)
+    course: OutcomeHistory = field(default_factory=OutcomeHistory.empty)
     settled_to: int = 0
     changes: tuple[Change, ...] = ()
     moved_at: int = 0  # when the threshold in force last changed
@@ -61,7 +61,7 @@ class History:
         self.alerts += news
 
 
-def _changed(record: Record, standing: Standing, now: int) -> Record:
+def _changed(record: Record, standing: ThresholdState, now: int) -> Record:
     change = Change(now, standing.threshold, standing.recommended)
     if not record.changes:
         return replace(record, changes=(change,))
@@ -72,7 +72,7 @@ def _changed(record: Record, standing: Standing, now: int) -> Record:
     return replace(record, changes=(*record.changes[1 - _MOST_CHANGES :], change), moved_at=moved_at)
 
 
-def _counted(record: Record, watch: Watch, owner: Owner, now: int) -> Record:
+def _counted(record: Record, watch: ModelState, owner: Owner, now: int) -> Record:
     """The engine's counts are at today's threshold, so rows made before it moved are recounted as they settle."""
     model, series = watch.model, watch.ledger.catalogue.versions[owner.version]
     width, tuned = cohort_width(model), tuned_span(model, now)
@@ -89,14 +89,16 @@ def _counted(record: Record, watch: Watch, owner: Owner, now: int) -> Record:
     newly_settled = range(max(record.settled_to, held_from), min(settled_to, moved_at), width)
     if newly_settled:
         sums = _recount(watch, series, newly_settled, record.changes).read(0, slice(None))
-        course = course.then(Course(np.array(newly_settled), sums.map(lambda cells: by_class(cells.T).T), width))
+        course = course.then(
+            OutcomeHistory(np.array(newly_settled), sums.map(lambda cells: by_class(cells.T).T), width)
+        )
     start = max(held_from, min(settled_to, moved_at))
     cohorts = watch.windows.sides[owner.decision].cohorts(series, start, tuned_span(model, now, "recent").end, by_class)
-    course = course.then(Course(cohorts.starts, cohorts.sums, width))
+    course = course.then(OutcomeHistory(cohorts.starts, cohorts.sums, width))
     return replace(record, course=course.bounded(held_from), settled_to=settled_to)
 
 
-def _recount(watch: Watch, series: int, starts: range, changes: tuple[Change, ...]) -> Tally:
+def _recount(watch: ModelState, series: int, starts: range, changes: tuple[Change, ...]) -> Tally:
     table, tally = watch.ledger.table, Tally(len(starts), len(SIDES), CLASSES)
     times, thresholds = [change.at for change in changes[1:]], [change.threshold for change in changes]
     for addresses in table.between(starts.start // SECOND, starts.stop // SECOND, SLICE):

@@ -9,14 +9,14 @@ from msgspec import Struct
 
 from monitor.config.model import ModelConfig
 from monitor.config.policy import Goal
-from monitor.decide.arrival import Arrivals, corrected
-from monitor.decide.cohorts import FLAGGED, Cohorts
-from monitor.decide.histogram import POSITIVES, UNLABELLED, Histogram
-from monitor.decide.point import Point, point
-from monitor.decide.selection import reweighted
-from monitor.decide.sweep import Curve
-from monitor.page.course import Course, wider
+from monitor.counts.cohorts import FLAGGED, Cohorts
+from monitor.counts.curve import Curve
+from monitor.counts.histogram import POSITIVES, UNLABELLED, Histogram
+from monitor.counts.point import Point, point
+from monitor.labels.correction import Arrivals, corrected
+from monitor.labels.selection import reweighted
 from monitor.page.history import Record
+from monitor.page.outcome_history import OutcomeHistory, wider
 from monitor.window.cohorts import cohort_width
 
 _POSITIVES_A_PERIOD = 100
@@ -67,7 +67,7 @@ class Timeline:
         regular = range(start - start % width + width, end, width)
         return sorted(fixed | {cut for cut in regular if all(abs(cut - other) >= width / 2 for other in fixed)})
 
-    def _estimate(self, raw: Histogram, part: Course, settled: bool) -> Histogram | None:
+    def _estimate(self, raw: Histogram, part: OutcomeHistory, settled: bool) -> Histogram | None:
         """By the corrections that windows get, with a bin for each side. None if the ratios cannot be told."""
         if self.selective or not raw.rows.any():
             return None

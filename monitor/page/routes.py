@@ -12,8 +12,8 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from xxhash import xxh3_64_hexdigest
 
+from monitor.page.data import PageData
 from monitor.page.documents import Documents, documents
-from monitor.page.exhibit import Exhibit
 from monitor.page.shell import live_shell, plotting_library
 
 _BODIES_KEPT = 64
@@ -41,7 +41,7 @@ class Body:
 class Edition:
     """One exhibit's documents, as they are served."""
 
-    def __init__(self, exhibit: Exhibit) -> None:
+    def __init__(self, exhibit: PageData) -> None:
         self.stamp = token_hex(8)
         self._exhibit = exhibit
         self._bodies: dict[str, Body] = {}

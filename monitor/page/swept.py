@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from monitor import offline
-from monitor.arrays import Floats
 from monitor.config.policy import Goal
-from monitor.decide.histogram import Histogram, exact_histogram, histogram_over
-from monitor.decide.sweep import Curve
+from monitor.counts.arrays import Floats
+from monitor.counts.curve import Curve
+from monitor.counts.histogram import Histogram, exact_histogram, histogram_over
+from monitor.decide import exact
 from monitor.files.scored import Scored
 from monitor.page.bins import Bins
 
@@ -18,9 +18,9 @@ _MOST_EDGES = 2000
 
 
 def sweep_documents(
-    rows: Scored, result: offline.Sweep, step: float | None, *, files: Sequence[str], verdict: str
+    rows: Scored, result: exact.Sweep, step: float | None, *, files: Sequence[str], verdict: str
 ) -> dict[str, Callable[[], Any]]:
-    score, classes, weight, amount = offline.columns(rows.score, rows.label, rows.weight, rows.amount)
+    score, classes, weight, amount = exact.columns(rows.score, rows.label, rows.weight, rows.amount)
     tried = exact_histogram(score, classes, step, weight)
     picks = [point.threshold for point in (result.best, result.nearest_miss, result.current) if point]
     edges = np.unique(np.concatenate([_offered(tried, distinct=step is None), np.array(picks, np.float64)]))

@@ -14,7 +14,7 @@ from typing import NamedTuple, Self
 import msgspec
 import numpy as np
 
-from monitor.arrays import Array
+from monitor.counts.arrays import Array
 from monitor.errors import MonitorError
 from monitor.store.format import FORMAT, Envelope, Extent, Manifest
 

@@ -5,7 +5,7 @@ from msgspec import Raw, Struct, field
 from monitor.alerts.alert import Alert
 from monitor.alerts.state import AlertState
 from monitor.config.changes import Retention
-from monitor.decide.standing import Standing
+from monitor.decide.threshold_state import ThresholdState
 from monitor.engine.gap import Gap
 from monitor.engine.thresholds import Owner
 from monitor.kafka.bookmarks import Bookmarks
@@ -54,7 +54,7 @@ class Manifest(Struct, frozen=True):
     accepted: dict[str, int]
     rejected: dict[str, int]
     models: dict[str, SavedModel]
-    standings: list[tuple[Owner, Standing]]
+    standings: list[tuple[Owner, ThresholdState]]
     gaps: list[Gap]
     announced_alerts: list[Alert] = []
 

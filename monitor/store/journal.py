@@ -7,7 +7,7 @@ from secrets import token_hex
 import numpy as np
 from msgspec.structs import replace
 
-from monitor.arrays import Array, Ints
+from monitor.counts.arrays import Array, Ints
 from monitor.store.directory import Append
 from monitor.store.format import Extent, SavedTable
 from monitor.window.log import PAGE

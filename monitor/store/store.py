@@ -6,17 +6,17 @@ from dataclasses import dataclass
 
 import msgspec
 
-from monitor.alerts.announcements import Announcements
 from monitor.config.changes import Retention, refuse_losses
 from monitor.config.root import Config
+from monitor.config.times import wall_clock
+from monitor.engine.announcements import Announcements
 from monitor.engine.engine import Engine
-from monitor.engine.watch import Watch
+from monitor.engine.model_state import ModelState
 from monitor.errors import MonitorError
 from monitor.kafka.bookmarks import Bookmarks
 from monitor.store.directory import Append, DamageError, Directory
 from monitor.store.format import Extent, Manifest, SavedModel, SavedTable
 from monitor.store.journal import Journal, restore_table
-from monitor.times import wall_clock
 from monitor.window.ledger import Ledger
 from monitor.window.table import Table
 
@@ -108,7 +108,7 @@ class Store:
         if checkpoint.manifest is not None:
             self.directory.commit(checkpoint.manifest)
 
-    def _saved(self, watch: Watch) -> SavedModel:
+    def _saved(self, watch: ModelState) -> SavedModel:
         ledger = watch.ledger
         return SavedModel(
             retention=Retention.of(ledger.model),

@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from monitor.arrays import Array, Ints
 from monitor.config.model import ModelConfig
-from monitor.decide.cohorts import SIDES, Cohorts, Triangle
-from monitor.times import HOUR, SECOND
+from monitor.config.times import HOUR, SECOND
+from monitor.counts.arrays import Array, Ints
+from monitor.counts.cohorts import SIDES, Cohorts, Triangle
 from monitor.window.counted import CLASSES, Counted
 from monitor.window.delays import delay_edges
 from monitor.window.tally import Tally

@@ -4,13 +4,13 @@ from functools import cached_property
 
 import numpy as np
 
-from monitor.arrays import Array, Floats, Ints, Mask
-from monitor.decide.histogram import NEGATIVES, POSITIVES, UNLABELLED
+from monitor.config.times import SECOND
+from monitor.counts.arrays import Array, Floats, Ints, Mask
+from monitor.counts.histogram import NEGATIVES, POSITIVES, UNLABELLED
 from monitor.intake.batch import FALSE, NEGATIVE, POSITIVE
-from monitor.times import SECOND
 from monitor.window.delays import delay_classes
+from monitor.window.label_columns import first_telling, stamp_label, stamp_time
 from monitor.window.ledger import Ledger, segment_column
-from monitor.window.verdicts import first_telling, stamp_label, stamp_time
 
 UNOBSERVABLE = 3
 """One more class of row: it has no label, and that says nothing about it."""

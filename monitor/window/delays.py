@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from monitor.arrays import Floats, Ints
 from monitor.config.model import ModelConfig
-from monitor.times import SECOND
+from monitor.config.times import SECOND
+from monitor.counts.arrays import Floats, Ints
 
 _A_DOUBLING = 12
 _STEPS = np.arange(-14 * _A_DOUBLING, 6 * _A_DOUBLING + 1)  # from the horizon

@@ -6,9 +6,9 @@ from functools import cache
 
 import numpy as np
 
-from monitor.arrays import Floats, Ints
-from monitor.decide.histogram import Histogram
-from monitor.decide.sums import Sums
+from monitor.counts.arrays import Floats, Ints
+from monitor.counts.histogram import Histogram
+from monitor.counts.sums import Sums
 
 LARGEST = float(np.finfo(np.float64).max)
 _CELLS = 16_000

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.arrays import Array, Ints, Keys, Mask
+from monitor.counts.arrays import Array, Ints, Keys, Mask
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 

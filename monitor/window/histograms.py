@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from monitor.arrays import Array, Ints
-from monitor.decide.histogram import Histogram
+from monitor.counts.arrays import Array, Ints
+from monitor.counts.histogram import Histogram
 from monitor.window.cohorts import cohort_width
 from monitor.window.counted import CLASSES, Counted
 from monitor.window.grid import Grid

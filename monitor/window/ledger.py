@@ -7,18 +7,18 @@ from functools import reduce
 
 import numpy as np
 
-from monitor.arrays import Array, Floats, Ints, Keys, Mask
 from monitor.config.model import ModelConfig
 from monitor.config.root import Limits
+from monitor.config.times import SECOND
+from monitor.counts.arrays import Array, Floats, Ints, Keys, Mask
 from monitor.decide.holds import Repeats
 from monitor.intake.batch import NOT_GIVEN, Coded, Labels, Predictions
-from monitor.times import SECOND
 from monitor.window.groups import group, mix, within_limit
+from monitor.window.label_columns import LABEL_COLUMNS, LabelColumns, blank, combine, select, stamp_time, verdicts_of
 from monitor.window.series import NO_SERIES, Catalogue
 from monitor.window.spans import tuned_span
 from monitor.window.strays import earliest
 from monitor.window.table import Matches, Table
-from monitor.window.verdicts import VERDICT_COLUMNS, Verdicts, blank, combine, select, stamp_time, verdicts_of
 from monitor.window.waiting import WaitingLabels, read_verdicts
 
 _COLUMNS: dict[str, np.generic] = {
@@ -30,7 +30,7 @@ _COLUMNS: dict[str, np.generic] = {
     "amount": np.float64("nan"),
     "flagged": np.int8(NOT_GIVEN),
     "observable": np.int8(NOT_GIVEN),
-    **VERDICT_COLUMNS,
+    **LABEL_COLUMNS,
 }
 
 DISCARDED = 0
@@ -69,7 +69,7 @@ class Relabelling:
     """Rows, and the verdicts that they are about to have."""
 
     addresses: Ints
-    verdicts: Verdicts
+    verdicts: LabelColumns
 
 
 class Ledger:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from monitor.arrays import Array, Ints, Mask
+from monitor.counts.arrays import Array, Ints, Mask
 
 _PAGE_BITS = 11
 PAGE = 1 << _PAGE_BITS

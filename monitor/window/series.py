@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.arrays import Ints
 from monitor.config.root import Limits
+from monitor.counts.arrays import Ints
 from monitor.intake.batch import Coded
 
 NO_SERIES = 0

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.arrays import Array, Ints
-from monitor.decide.cohorts import SIDES, Cohorts, Delays
-from monitor.decide.sums import Sums
+from monitor.config.times import SECOND
+from monitor.counts.arrays import Array, Ints
+from monitor.counts.cohorts import SIDES, Cohorts, Delays
+from monitor.counts.sums import Sums
 from monitor.intake.batch import FALSE, NOT_GIVEN
-from monitor.times import SECOND
 from monitor.window.cohorts import ArrivalCounts, CohortCounts, DelayCounts
 from monitor.window.counted import CLASSES, Counted, merge_unobservable
 from monitor.window.grid import Grid

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from monitor.arrays import Ints
+from monitor.counts.arrays import Ints
 
 MOST_STRAYS = 0.02
 """The share of records that may be passed over. It is twice the share that may be wrong, to leave room for chance."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from monitor.arrays import Array, Ints, Keys, Mask
+from monitor.counts.arrays import Array, Ints, Keys, Mask
 from monitor.window.log import PAGE, Log
 
 _ROWS_PER_SLOT = 1.25

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from monitor.arrays import Array, Floats, Ints
-from monitor.decide.sums import Sums
+from monitor.counts.arrays import Array, Floats, Ints
+from monitor.counts.sums import Sums
 
 
 class Tally:

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from monitor.arrays import Ints, Keys
-from monitor.times import SECOND
+from monitor.config.times import SECOND
+from monitor.counts.arrays import Ints, Keys
 from monitor.window.groups import group, mix, within_limit
+from monitor.window.label_columns import LABEL_COLUMNS, LabelColumns, blank, combine, select, stamp_time
 from monitor.window.log import PAGE
 from monitor.window.table import Matches, Table
-from monitor.window.verdicts import VERDICT_COLUMNS, Verdicts, blank, combine, select, stamp_time
 
 
 class WaitingLabels:
@@ -18,7 +18,7 @@ class WaitingLabels:
 
     def __init__(self) -> None:
         flags = {"gone": np.bool_(False), "overdue": np.bool_(False)}
-        self.table = Table({**VERDICT_COLUMNS, **flags, "read_second": np.uint32(0)})
+        self.table = Table({**LABEL_COLUMNS, **flags, "read_second": np.uint32(0)})
         self.count = 0
         self.overdue = 0  # of those
         self._checked_to = 0  # any label before this time that is not yet overdue is in a marked page
@@ -34,7 +34,7 @@ class WaitingLabels:
         matches = self.table.find(keys if self.count else keys[:0])
         return matches.where(~self.table.read("gone", matches.address))
 
-    def add(self, keys: Keys, verdicts: Verdicts, most_an_id: int | None, read_second: Ints | None = None) -> int:
+    def add(self, keys: Keys, verdicts: LabelColumns, most_an_id: int | None, read_second: Ints | None = None) -> int:
         """An id's labels are combined into one. With `most_an_id`, only those of one time are.
 
         Returns how many were past that limit, and are not kept.
@@ -91,9 +91,9 @@ class WaitingLabels:
         return int(lost.sum())
 
 
-def read_verdicts(table: Table, addresses: Ints) -> Verdicts:
-    return {name: table.read(name, addresses) for name in VERDICT_COLUMNS if name == "label" or name in table.columns}
+def read_verdicts(table: Table, addresses: Ints) -> LabelColumns:
+    return {name: table.read(name, addresses) for name in LABEL_COLUMNS if name == "label" or name in table.columns}
 
 
-def _timed(verdicts: Verdicts) -> Verdicts:
+def _timed(verdicts: LabelColumns) -> LabelColumns:
     return {**verdicts, "second": stamp_time(verdicts["label"]) // SECOND}

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from monitor.arrays import Array, Ints
 from monitor.config.model import ModelConfig
-from monitor.decide.histogram import NEGATIVES, UNLABELLED
-from monitor.decide.sums import Sums
-from monitor.times import SECOND
+from monitor.config.times import SECOND
+from monitor.counts.arrays import Array, Ints
+from monitor.counts.histogram import NEGATIVES, UNLABELLED
+from monitor.counts.sums import Sums
 from monitor.window.counted import merge_unobservable
 from monitor.window.spans import Span, spans, tuned_span
 from monitor.window.tally import Tally

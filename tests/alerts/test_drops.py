@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from monitor.config.root import Config
-from monitor.times import DAY, HOUR, format_time
+from monitor.config.times import DAY, HOUR, format_time
 from tests.incidents import MODEL, Run, Story, at, day_of, step
 
 DROPS = {"recall_drop", "precision_drop", "cost_rise"}

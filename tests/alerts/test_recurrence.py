@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from monitor.config.times import DAY
 from monitor.intake.batch import POSITIVE, Coded, Labels
-from monitor.times import DAY
 from tests.incidents import Run, Story, at, day_of
 
 HORIZON = 30

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from monitor.config.root import Config
+from monitor.config.times import DAY, HOUR, format_time
 from monitor.engine.reporting import build_report
 from monitor.export.metrics import render_report
 from monitor.export.tables import alert_line
-from monitor.times import DAY, HOUR, format_time
 from tests.incidents import MODEL, Run, Story, at, day_of, step
 
 TICK = 6 * HOUR

@@ -1,8 +1,8 @@
 from monitor.cluster.clock import ShardClock
-from monitor.cluster.parcel import Bulletin, Reach
 from monitor.cluster.reading import PacedClock
+from monitor.cluster.shard_record import Bulletin, Reach
+from monitor.config.times import SECOND
 from monitor.kafka.reader import Partition
-from monitor.times import SECOND
 from monitor.window.clock import Mark, Progress, Read
 
 PREDICTIONS, LABELS = Partition("predictions", 0), Partition("labels", 0)

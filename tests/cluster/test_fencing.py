@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from monitor.cluster.fenced import FencedCluster
+from monitor.cluster.fenced import FencedAdmin
 from monitor.cluster.membership import Membership
 from monitor.cluster.transactions import Commit, Transactor, Write
 from monitor.config.kafka import KafkaConfig
@@ -15,9 +15,9 @@ from tests.servers.topics import eventually
 
 def test_a_decider_cannot_publish_once_another_has_begun(topics):
     config, topic = KafkaConfig(brokers=[topics.address]), topics.create()
-    with closing(FencedCluster(config, topic)) as stale:
+    with closing(FencedAdmin(config, topic)) as stale:
         stale.send(topic, [Outgoing(b"k", b"first")])
-        with closing(FencedCluster(config, topic)) as fresh:
+        with closing(FencedAdmin(config, topic)) as fresh:
             for _ in range(2):
                 with pytest.raises(UnavailableError):
                     stale.send(topic, [Outgoing(b"k", b"stale")])

@@ -9,17 +9,17 @@ import msgspec
 import numpy as np
 import pytest
 
-from monitor.cluster.backbone import LARGEST_RECORD
-from monitor.cluster.parcel import Bulletin, Parcel, Reach, address, decode
 from monitor.cluster.rewrite import Rewrite
 from monitor.cluster.shard import Entry, Shard
+from monitor.cluster.shard_record import Bulletin, Reach, ShardRecord, address, decode
 from monitor.cluster.snapshot import Answers, Call, Snapshot, parts
-from monitor.cluster.state import Tab
+from monitor.cluster.state import ShardCheckpoint
 from monitor.cluster.summing import add_up
+from monitor.cluster.topics import LARGEST_RECORD
+from monitor.config.times import wall_clock
 from monitor.engine.engine import Engine
 from monitor.engine.reporting import build_report
 from monitor.kafka.reader import Partition
-from monitor.times import wall_clock
 from monitor.window.clock import Mark
 from tests.cluster.test_replicas import flat
 from tests.daemon.test_run import assert_exact
@@ -31,7 +31,7 @@ class Log:
     """One shard with its partition."""
 
     def __init__(self, config):
-        self.config, self.records, self.shard = config, [], Shard(config, Tab(), 0)
+        self.config, self.records, self.shard = config, [], Shard(config, ShardCheckpoint(), 0)
 
     def write(self, writes):
         self.records += [write.value for write in writes]
@@ -45,7 +45,7 @@ class Log:
                 pass
 
     def move(self):
-        tab = msgspec.json.decode(msgspec.json.encode(self.shard.tab()), type=Tab)
+        tab = msgspec.json.decode(msgspec.json.encode(self.shard.tab()), type=ShardCheckpoint)
         self.shard = Shard(self.config, tab, tab.kept_from)
         self.read()
         return tab
@@ -60,7 +60,9 @@ class Bench:
         batch = self.rig.reader.read([json.dumps(message).encode() for message in messages], wall_clock()).batch
         wall = now * 1000
         batch = replace(batch, labels=replace(batch.labels, read_second=np.full(len(batch.labels), now // 1000)))
-        ending = Parcel(bulletin=Bulletin(wall, [Reach(Partition("t", 0), Mark(wall, wall), True, wall)], {"t": 1}))
+        ending = ShardRecord(
+            bulletin=Bulletin(wall, [Reach(Partition("t", 0), Mark(wall, wall), True, wall)], {"t": 1})
+        )
         for shard, record in address([batch], [ending] * len(self.logs)):
             assert len(record) <= LARGEST_RECORD
             self.logs[shard].records.append(record)

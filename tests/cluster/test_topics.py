@@ -7,11 +7,11 @@ from kafka import KafkaAdminClient
 from kafka.net import KafkaConnection
 from kafka.protocol.producer import ProduceRequest
 
-from monitor.cluster.backbone import LARGEST_RECORD, Backbone
+from monitor.cluster.topics import LARGEST_RECORD, InternalTopics
 from monitor.cluster.transactions import Transactor, Write
 from monitor.config.cluster import ClusterConfig
 from monitor.config.kafka import KafkaConfig
-from monitor.kafka.cluster import Cluster, Outgoing
+from monitor.kafka.admin import KafkaAdmin, Outgoing
 from tests.daemon.test_run import assert_exact
 from tests.oracle import millis
 from tests.servers.topics import eventually
@@ -60,7 +60,9 @@ def test_topics_are_created_where_the_length_of_segments_cannot_be_set(broker, t
         return create(admin, wanted, **options)
 
     monkeypatch.setattr(KafkaAdminClient, "create_topics", create_with_unknown_setting)
-    with closing(Backbone(KafkaConfig(brokers=[broker.address]), ClusterConfig(name=topics.name(), shards=2))) as own:
+    with closing(
+        InternalTopics(KafkaConfig(brokers=[broker.address]), ClusterConfig(name=topics.name(), shards=2))
+    ) as own:
         own.prepare()
         assert len(own.describe([own.rows, own.state, own.calls, own.tallies])) == 4
 
@@ -77,6 +79,6 @@ def test_no_request_is_larger_than_event_hubs_takes(broker, topics, monkeypatch)
     config, topic, half = KafkaConfig(brokers=[broker.address]), topics.create(4), bytes(523_500)
     with closing(Transactor(config, topic)) as transactor:
         transactor.write([Write(topic, n % 4, None, half if n else bytes(LARGEST_RECORD)) for n in range(20)])
-    with closing(Cluster(config)) as cluster:
+    with closing(KafkaAdmin(config)) as cluster:
         cluster.send(topic, [Outgoing(b"%d" % number, half) for number in range(20)])
     assert LARGEST_RECORD < max(sizes) < 1_046_528

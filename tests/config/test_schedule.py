@@ -3,7 +3,7 @@ from threading import Semaphore
 
 import pytest
 
-from monitor.schedule import scheduled, trigger
+from monitor.config.schedule import scheduled, trigger
 
 
 @pytest.mark.parametrize(

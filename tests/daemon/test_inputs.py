@@ -8,7 +8,7 @@ import pytest
 import yaml
 from kafka import KafkaProducer
 
-from monitor.times import format_time, wall_clock
+from monitor.config.times import format_time, wall_clock
 from tests.oracle import DAY, HOUR, millis
 from tests.servers.registry import MockRegistry, framed, record
 from tests.servers.topics import encoded, eventually

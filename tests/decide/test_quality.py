@@ -8,7 +8,7 @@ from benchmarks.suite.constraints import KINDS, single_windows
 from benchmarks.suite.following import steady_changes
 from benchmarks.suite.regret import regret_ratios
 from monitor.config.policy import Policy
-from monitor.decide.histogram import histogram_over
+from monitor.counts.histogram import histogram_over
 
 
 @pytest.mark.parametrize(("positives", "times"), [(50, 1.7), (500, 2.5)])

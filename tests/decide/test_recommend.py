@@ -10,11 +10,11 @@ from pydantic import ValidationError
 
 from monitor.config.duration import Duration
 from monitor.config.policy import Guardrails, Policy
-from monitor.decide.histogram import histogram_over
+from monitor.config.times import DAY, HOUR, SECOND
+from monitor.counts.histogram import histogram_over
 from monitor.decide.holds import BEHIND
 from monitor.decide.recommend import recommend
-from monitor.decide.standing import Standing
-from monitor.times import DAY, HOUR, SECOND
+from monitor.decide.threshold_state import ThresholdState
 from monitor.window.grid import Grid
 from monitor.window.spans import Span
 
@@ -39,7 +39,7 @@ def tied(*groups):
 def advise(rows, threshold=0.5, *, standing=None, hold=None, weight=None, amount=None, mode="auto", **settings):
     policy = Policy(threshold=threshold, mode=mode, **settings)
     histogram, span = histogram_over(EDGES, *rows, weight, amount), Span(Duration("7d"), "settled", NOW - DAY)
-    return recommend(histogram, span, policy, standing or Standing.fresh(policy), NOW, hold)
+    return recommend(histogram, span, policy, standing or ThresholdState.fresh(policy), NOW, hold)
 
 
 def path(rows, threshold, **settings):
@@ -120,7 +120,7 @@ def test_a_threshold_within_noise_of_the_best_is_kept():
 
 def test_a_threshold_that_has_stood_long_takes_more_evidence():
     def moves(age):
-        standings = (Standing(0.5, value, value, 1, NOW - age) for value in np.arange(50, 200, 2) / 1000)
+        standings = (ThresholdState(0.5, value, value, 1, NOW - age) for value in np.arange(50, 200, 2) / 1000)
         return sum(advise(ROWS, standing=standing, **COST).status == "update" for standing in standings)
 
     assert 0 < moves(70 * DAY) < moves(DAY)
@@ -145,7 +145,7 @@ def test_a_threshold_that_has_stood_long_takes_more_evidence():
     ],
 )
 def test_a_hold_keeps_the_last_recommendation(rows, settings, name, has_best):
-    advice = advise(rows, standing=Standing(0.5, 0.5, 0.7), **settings)
+    advice = advise(rows, standing=ThresholdState(0.5, 0.5, 0.7), **settings)
     assert (advice.hold, advice.best is not None) == (name, has_best)
     if name:
         assert (advice.status, advice.threshold) == ("hold", 0.7)
@@ -199,7 +199,7 @@ def test_a_step_takes_all_the_tied_scores_that_block_it():
     [(19 * HOUR, {}, False), (20 * HOUR, {}, True), (DAY, {"cooldown": "2d"}, False), (0, {"cooldown": "0"}, True)],
 )
 def test_the_cooldown_delays_the_next_step(since, guardrails, moves):
-    advice = advise(ROWS, standing=Standing(0.5, 0.8, 0.8, 1, NOW - since), guardrails=guardrails)
+    advice = advise(ROWS, standing=ThresholdState(0.5, 0.8, 0.8, 1, NOW - since), guardrails=guardrails)
     assert (advice.threshold != 0.8, "cooldown" in advice.reason) == (moves, not moves)
 
 
@@ -232,7 +232,7 @@ def test_guardrails_that_allow_no_move_are_refused(guardrails):
 
 
 def test_advise_is_a_dry_run_of_auto():
-    steps, standing = path(ROWS, 0.6, **COST), Standing(0.6, 0.6, 0.6)
+    steps, standing = path(ROWS, 0.6, **COST), ThresholdState(0.6, 0.6, 0.6)
     for step in [*steps[1:], steps[-1]]:
         advice = advise(ROWS, 0.6, standing=standing, mode="advise", **COST)
         assert (advice.status, advice.threshold, advice.evidence.before.threshold) == ("update", step, 0.6)
@@ -253,7 +253,7 @@ def test_evidence_agrees_with_a_count_of_the_rows():
     "goal", [COST, {}, {"objective": "youden"}, {"objective": "precision"}, {"objective": "recall"}]
 )
 def test_the_interval_of_the_gain_is_as_wide_as_its_noise(goal):
-    standing = Standing(0.4, 0.4, 0.15)
+    standing = ThresholdState(0.4, 0.4, 0.15)
     evidence = [advise(calibrated(3000, seed), standing=standing, hold=BEHIND, **goal).evidence for seed in range(150)]
     noise = np.std([each.gain for each in evidence])
     assert 0.85 < np.mean([np.ptp(each.gain_interval) for each in evidence]) / (2 * 1.96 * noise) < 1.25

@@ -9,7 +9,7 @@ import pytest
 from sklearn import metrics
 
 from monitor import sweep
-from monitor.decide.histogram import NEGATIVES, POSITIVES, UNLABELLED, exact_histogram
+from monitor.counts.histogram import NEGATIVES, POSITIVES, UNLABELLED, exact_histogram
 from monitor.errors import UsageError
 
 NOTHING = 99  # a threshold above every score

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from monitor.times import parse_time
+from monitor.config.times import parse_time
 from tests.oracle import DAY, HOUR, T0
 from tests.streams import MODEL, Rig, calibrated, in_time_order
 

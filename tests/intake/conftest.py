@@ -5,9 +5,9 @@ from types import SimpleNamespace
 import pytest
 
 from monitor.config.root import Config
+from monitor.config.times import wall_clock
 from monitor.intake.batch import NEGATIVE, POSITIVE, RETRACTED
 from monitor.intake.messages import MessageReader
-from monitor.times import wall_clock
 from tests.oracle import T0
 from tests.servers.registry import MockRegistry
 from tests.streams import MODEL

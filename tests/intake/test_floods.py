@@ -7,9 +7,9 @@ import pytest
 
 from monitor.config.inputs import Layout
 from monitor.config.root import Config
+from monitor.config.times import wall_clock
 from monitor.intake.messages import MessageReader
 from monitor.intake.rejects import RejectLog
-from monitor.times import wall_clock
 from tests.oracle import T0
 from tests.streams import MODEL
 

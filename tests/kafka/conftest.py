@@ -3,7 +3,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from monitor.config.kafka import KafkaConfig
-from monitor.kafka.cluster import Cluster
+from monitor.kafka.admin import KafkaAdmin
 from monitor.kafka.connect import open_reader
 
 
@@ -26,4 +26,4 @@ def reader(broker, client, closed_after):
 
 @pytest.fixture
 def cluster(broker, closed_after):
-    return closed_after(Cluster(KafkaConfig(brokers=[broker.address])))
+    return closed_after(KafkaAdmin(KafkaConfig(brokers=[broker.address])))

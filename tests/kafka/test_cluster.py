@@ -8,7 +8,7 @@ import pytest
 from kafka import KafkaProducer, TopicPartition, errors
 
 from monitor.config.kafka import KafkaConfig
-from monitor.kafka.cluster import Cluster, Outgoing
+from monitor.kafka.admin import KafkaAdmin, Outgoing
 from monitor.kafka.login import explain
 from monitor.kafka.reader import Partition, RefusedError, UnavailableError
 from monitor.kafka.writer import Writer
@@ -136,7 +136,7 @@ def test_ensure_topic_creates_one_partition_and_warns_only_if_it_is_not_compacte
 
 def test_commits_where_lag_tools_look(broker, topics, closed_after):
     name = topics.create()
-    cluster = closed_after(Cluster(KafkaConfig(brokers=[broker.address], group=name)))
+    cluster = closed_after(KafkaAdmin(KafkaConfig(brokers=[broker.address], group=name)))
     cluster.commit({Partition(name, 0): 7})
     assert topics.admin.list_group_offsets(name)[name][TopicPartition(name, 0)].offset == 7
 
@@ -145,7 +145,7 @@ def test_commits_where_lag_tools_look(broker, topics, closed_after):
 def test_an_outage_gives_errors_and_no_stale_answers(broker, topics, closed_after, outage, caplog):
     name = topics.create()
     partition = Partition(name, 0)
-    cluster = closed_after(Cluster(KafkaConfig(brokers=[broker.address], timeout_seconds=0.5)))
+    cluster = closed_after(KafkaAdmin(KafkaConfig(brokers=[broker.address], timeout_seconds=0.5)))
     eventually(lambda: cluster.latest(name) == {}, unless=UnavailableError)
     requests = [
         lambda: cluster.ends([partition]),
@@ -184,4 +184,4 @@ def test_one_dead_bootstrap_broker_does_not_matter(broker, topics, closed_after)
     name = topics.create()
     with socket.create_server(("127.0.0.1", 0)) as silent:
         brokers = [f"127.0.0.1:{silent.getsockname()[1]}", broker.address]
-        assert name in closed_after(Cluster(KafkaConfig(brokers=brokers))).describe([name])
+        assert name in closed_after(KafkaAdmin(KafkaConfig(brokers=brokers))).describe([name])

@@ -12,7 +12,7 @@ from kafka.admin import ACL, ACLOperation, ACLPermissionType, ResourcePattern, R
 
 from monitor.config.kafka import KafkaConfig
 from monitor.errors import MonitorError, UsageError
-from monitor.kafka.cluster import Cluster, Outgoing
+from monitor.kafka.admin import KafkaAdmin, Outgoing
 from monitor.kafka.connect import open_reader
 from monitor.kafka.reader import Partition, RefusedError, UnavailableError
 from tests.servers.broker import needed_programs
@@ -134,7 +134,7 @@ def test_a_reader_logs_in(configure, client, partition, case):
 
 @pytest.mark.parametrize("case", ACCEPTED)
 def test_the_cluster_logs_in(configure, topics, closed_after, case):
-    cluster, name = closed_after(Cluster(configure(*ACCEPTED[case]))), topics.name()
+    cluster, name = closed_after(KafkaAdmin(configure(*ACCEPTED[case]))), topics.name()
     cluster.ensure_topic(name, compacted=True)
     cluster.send(name, [Outgoing(b"k", b"v")])
     assert cluster.latest(name) == {b"k": b"v"}
@@ -152,7 +152,7 @@ def test_a_refused_reader_says_what_to_check(configure, client, partition, case)
 def test_a_refused_cluster_says_what_to_check(configure, partition, closed_after, case):
     listener, section, advice = REFUSED[case]
     with pytest.raises(RefusedError, match=advice) as refusal:
-        closed_after(Cluster(configure(listener, section))).ends([partition])
+        closed_after(KafkaAdmin(configure(listener, section))).ends([partition])
     assert_no_secret(str(refusal.value))
 
 
@@ -181,7 +181,7 @@ def test_options_cannot_turn_verification_off(configure, partition):
 
 
 def test_a_failing_token_provider_is_named_and_not_quoted(configure, partition, closed_after):
-    cluster = closed_after(Cluster(configure("LOGIN", oauth(broken_provider))))
+    cluster = closed_after(KafkaAdmin(configure("LOGIN", oauth(broken_provider))))
     with pytest.raises(UnavailableError, match="token_provider failed with ValueError") as failure:
         cluster.ends([partition])
     assert_no_secret("".join(traceback.format_exception(failure.value)))
@@ -206,7 +206,7 @@ def test_reading_needs_only_the_right_to_read_the_topic(configure, client, topic
 
 def test_each_request_is_refused_until_its_acl_is_granted(configure, topics, closed_after):
     name = topics.create()
-    cluster = closed_after(Cluster(configure("LOGIN", login("PLAIN", username="limited"), group=name)))
+    cluster = closed_after(KafkaAdmin(configure("LOGIN", login("PLAIN", username="limited"), group=name)))
     for request, acl in [
         (lambda: cluster.describe([name]), ("DESCRIBE", "TOPIC")),
         (lambda: cluster.send(name, [Outgoing(b"k", b"v")]), ("WRITE", "TOPIC")),
@@ -222,7 +222,7 @@ def test_each_request_is_refused_until_its_acl_is_granted(configure, topics, clo
 
 def test_without_the_right_to_create_or_inspect_a_topic_we_carry_on(configure, topics, closed_after, caplog):
     name = topics.name()
-    cluster = closed_after(Cluster(configure("LOGIN", login("PLAIN", username="limited"))))
+    cluster = closed_after(KafkaAdmin(configure("LOGIN", login("PLAIN", username="limited"))))
     grant(topics, "WRITE", "TOPIC", name)
     eventually(lambda: cluster.describe([name]) == {}, unless=RefusedError)
     cluster.ensure_topic(name, compacted=True)
@@ -236,4 +236,4 @@ def test_without_the_right_to_create_or_inspect_a_topic_we_carry_on(configure, t
 @pytest.mark.parametrize(("listener", "section"), [("TLS", {}), ("CLEAR", {}), ("PLAINTEXT", {"tls": TRUST})])
 def test_the_wrong_protocol_for_a_port_is_hinted_at(configure, partition, closed_after, listener, section):
     with pytest.raises(MonitorError, match=r"kafka\.tls"):
-        closed_after(Cluster(configure(listener, section))).ends([partition])
+        closed_after(KafkaAdmin(configure(listener, section))).ends([partition])

@@ -11,7 +11,7 @@ from kafka.errors import KafkaError
 
 from monitor.cluster.transactions import Transactor, Write
 from monitor.config.kafka import KafkaConfig
-from monitor.kafka.cluster import Cluster, Outgoing
+from monitor.kafka.admin import KafkaAdmin, Outgoing
 from monitor.kafka.connect import open_reader
 from monitor.kafka.reader import Partition, UnavailableError
 from tests.cluster.test_replicas import assert_counted_once
@@ -111,7 +111,7 @@ def test_a_partition_with_no_leader_is_waited_for_and_so_is_a_write_with_too_few
     topics.admin.create_topics({lonely: {"assignments": {0: [away.settings["node.id"]]}}})
     partition, config = Partition(lonely, 0), KafkaConfig(brokers=topics.address)
     topics.produce(lonely, [b"a", b"b"], key=b"k")
-    cluster = closed_after(Cluster(config))
+    cluster = closed_after(KafkaAdmin(config))
     readers = [closed_after(open_reader(KafkaConfig(brokers=topics.address, client=client))) for client in CLIENTS]
     away.stop()
     try:
@@ -157,6 +157,6 @@ def test_both_clients_and_a_cluster_work_over_slow_links(brokers, topics, monito
 def test_the_time_limit_is_for_each_answer(brokers, topics, closed_after):
     """A login alone takes longer than this limit."""
     topic, slow = topics.create(3), [broker.link.address for broker in brokers]
-    cluster = closed_after(Cluster(KafkaConfig(brokers=slow, sasl=LOGIN, timeout_seconds=0.8, group=topic)))
+    cluster = closed_after(KafkaAdmin(KafkaConfig(brokers=slow, sasl=LOGIN, timeout_seconds=0.8, group=topic)))
     cluster.send(topic, [Outgoing(b"%d" % number, b"v") for number in range(20)])
     assert len(cluster.latest(topic)) == 20

@@ -14,7 +14,7 @@ from monitor.intake.rejects import RejectLog
 from monitor.kafka import source as source_module
 from monitor.kafka.bookmarks import Bookmark
 from monitor.kafka.reader import Partition
-from monitor.kafka.source import KafkaSource, Room
+from monitor.kafka.source import KafkaSource, MemoryPressure
 from tests.oracle import DAY, HOUR, MINUTE, T0, expected_counts, millis, reported_counts, reported_windows
 from tests.streams import MODEL, Rig, calibrated
 
@@ -54,7 +54,7 @@ class Simulation:
 
     def turn(self):
         self.wall += 300
-        if batches := self.source.poll(0, Room.AMPLE):
+        if batches := self.source.poll(0, MemoryPressure.AMPLE):
             self.engine.ingest(Batch.joined(batches))
         if (read_to := self.source.clock.read_to()) is not None:
             self.engine.advance(read_to, self.source.clock.read_through)

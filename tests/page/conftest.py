@@ -3,8 +3,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from monitor.export.board import Board
 from monitor.export.http import serving
+from monitor.export.latest import LatestReport
 from tests.servers.browser import chromium
 from tests.servers.daemon import get
 
@@ -96,7 +96,7 @@ def cleanup():
 
 @pytest.fixture
 def site(cleanup):
-    board = Board()
+    board = LatestReport()
     return Site(board, cleanup.enter_context(serving(board, "127.0.0.1:0")))
 
 

@@ -4,9 +4,9 @@ from collections import Counter
 
 import pytest
 
-from monitor.page.exhibit import build_exhibit
+from monitor.config.times import parse_time
+from monitor.page.data import build_exhibit
 from monitor.page.history import History
-from monitor.times import parse_time
 from tests.oracle import DAY, HOUR, T0
 from tests.streams import MODEL, Rig, calibrated, in_time_order
 

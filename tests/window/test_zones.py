@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from monitor.config.model import ModelConfig
-from monitor.times import DAY, MINUTE, SECOND
+from monitor.config.times import DAY, MINUTE, SECOND
 from monitor.window.spans import tuned_span
 from monitor.window.zones import Zones
 

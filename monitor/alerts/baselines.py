@@ -1,0 +1,89 @@
+"""What is remembered of each measure of each series: its baseline, and whether it has dropped from that."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from monitor.alerts.sequential import DROPS, lowered, share
+from monitor.alerts.trials import Counts
+from monitor.counts.arrays import Array, Floats, Mask
+
+_SCANT_BASELINE = 400  # trials; one so small does not fade
+_LONGEST_SLUMP = 2  # times the baseline's trials; beyond that, the baseline's own error hides any drop
+
+
+@dataclass
+class Baselines:
+    """Arrays by [measure, series]. The ledger forgets, so what came before `start` is summed up here."""
+
+    start: Floats  # the time from which blocks are tested
+    baseline: Floats  # good and bad, along one more axis in front
+    slump: Floats  # likewise: the latest expired periods, while together they lie under the baseline
+    slump_start: Floats
+    between: Floats  # these two are the moments of `Overdispersion`, along one more axis in front
+    within: Floats
+    drop: Floats  # in log-odds, while firing; the baseline is frozen then. Otherwise 0
+    moved: Floats  # 1 if the threshold has moved since it fired
+
+    @classmethod
+    def blank(cls, measures: int, series: int) -> "Baselines":
+        start, slump_start, drop, moved = np.zeros((4, measures, series))
+        baseline, slump = np.zeros((2, 2, measures, series))
+        between, within = np.zeros((2, 3, measures, series))
+        return cls(start, baseline, slump, slump_start, between, within, drop, moved)
+
+    @classmethod
+    def load(cls, saved: dict[str, list[Any]]) -> "Baselines":
+        return cls(**{name: np.array(nested) for name, nested in saved.items()})
+
+    def save(self) -> dict[str, list[Any]]:
+        return {name: array.tolist() for name, array in vars(self).items()}
+
+    def rearranged(self, places: list[int]) -> "Baselines":
+        """`places` gives each series' place among these, or -1 for a new one."""
+        known = np.array(places) >= 0
+        return Baselines(**{name: array[..., places] * known for name, array in vars(self).items()})
+
+    @property
+    def firing(self) -> Mask:
+        return self.drop > 0
+
+    def forget(self, which: Array) -> None:
+        """The baseline is learned again from the blocks that are held. The wobble is kept."""
+        self.baseline, self.slump, self.drop, self.moved = (
+            np.where(which, 0, array) for array in (self.baseline, self.slump, self.drop, self.moved)
+        )
+
+    def note_move(self) -> None:
+        """Counts at another threshold are no baseline for this one. A drop must still be made good."""
+        self.forget(~self.firing)
+        self.moved = self.firing.astype(np.float64)
+
+    def accept(self, since: int) -> None:
+        self.forget(np.array(True))
+        self.start = np.full_like(self.start, since)
+
+    def inherit(self, bequest: "Baselines", which: Mask) -> None:
+        for name in ("baseline", "between", "within"):
+            setattr(self, name, np.where(which, getattr(bequest, name), getattr(self, name)))
+
+    def baselines(self) -> "Baselines":
+        """Blank tracks that inherit from these."""
+        heir = Baselines.blank(*self.start.shape)
+        heir.inherit(self, np.array(True))
+        return heir
+
+    def remember(self, expired: Floats, which: Mask, period: int, memory: int) -> None:
+        """Add the period that begins at `start` to the baseline, which fades as it grows.
+
+        As in Page's CUSUM, a run of low periods is kept apart until it has been made up for. So a drop that takes
+        longer to show than predictions are held is still seen, and does not become the baseline meanwhile.
+        """
+        self.slump_start = np.where(self.slump.any(axis=0), self.slump_start, self.start)
+        slump = self.slump + which * expired
+        size = self.baseline.sum(axis=0)
+        low = share(Counts(*slump)) < lowered(share(Counts(*self.baseline)), DROPS[0] / 2)
+        over = which & ~(low & (slump.sum(axis=0) < _LONGEST_SLUMP * size))
+        kept = np.exp(-(self.start + period - self.slump_start) / memory * (size > _SCANT_BASELINE))
+        self.baseline, self.slump = np.where(over, self.baseline * kept + slump, self.baseline), slump * ~over

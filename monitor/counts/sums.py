@@ -1,0 +1,40 @@
+"""What the rows in some cells add up to."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from operator import attrgetter
+
+from monitor.counts.arrays import Array, Floats, Ints
+from monitor.counts.histogram import Histogram
+
+
+@dataclass(frozen=True)
+class Sums:
+    """Arrays of one shape, as in a `Histogram`."""
+
+    rows: Ints
+    weights: Array
+    squares: Array
+    amounts: Floats | None
+
+    @classmethod
+    def of(cls, histogram: Histogram) -> "Sums":
+        return cls(histogram.rows, histogram.weights, histogram.squares, histogram.amounts)
+
+    def map(self, change: Callable[..., Array], *others: "Sums") -> "Sums":
+        """Apply one function to each array, along with the like array of any others."""
+
+        def changed(name: str) -> Array:
+            return change(getattr(self, name), *map(attrgetter(name), others))
+
+        rows = changed("rows")
+        weights, squares = (rows, rows) if self.weights is self.rows else (changed("weights"), changed("squares"))
+        return Sums(rows, weights, squares, None if self.amounts is None else changed("amounts"))
+
+    def weighed(self, factor: Floats) -> "Sums":
+        """With each row's weight multiplied."""
+        amounts = None if self.amounts is None else self.amounts * factor
+        return Sums(self.rows, self.weights * factor, self.squares * factor**2, amounts)
+
+    def over(self, edges: Floats) -> Histogram:
+        return Histogram(edges, self.rows, self.weights, self.squares, self.amounts)

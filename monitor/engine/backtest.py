@@ -1,0 +1,168 @@
+"""What following the recommendations would have given, beside a fixed threshold and the best one in hindsight."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from monitor.config.policy import Objective, Policy
+from monitor.config.times import SECOND, parse_time
+from monitor.counts.arrays import Floats, Ints
+from monitor.counts.confusion import defined
+from monitor.counts.curve import Curve
+from monitor.counts.histogram import NEGATIVES, UNLABELLED, Histogram
+from monitor.counts.point import Point, point
+from monitor.counts.sums import Sums
+from monitor.engine.messages import ThresholdMessage
+from monitor.engine.model_state import SLICE, ModelState
+from monitor.labels.selection import UNSAMPLED, amply_labelled, selective_labelling, stand_ins
+from monitor.window.counted import CLASSES, Counted, merge_unobservable
+from monitor.window.spans import tuned_span
+from monitor.window.tally import Tally
+
+_SIDES = np.arange(3.0)  # as the edges of a histogram: passed, flagged, and the empty last bin
+_FLAGGED = 1
+
+
+class Outcome(Point, frozen=True, kw_only=True):
+    value: float | None  # of the objective
+
+
+class Backtest(Struct, frozen=True, kw_only=True):
+    """One version and decision, over all its predictions."""
+
+    model: str
+    version: str | None
+    decision: str
+    objective: Objective  # cost, if the model has costs
+    predictions: int
+    unlabelled: int
+    changes: int  # of the recommendation
+    followed: Outcome  # it has no one threshold
+    fixed: Outcome  # at the configured threshold
+    hindsight: Outcome | None  # at the best single threshold that meets the constraints
+    doubt: str | None  # why there are no ratios or costs
+
+
+class _Track:
+    """The recommendations for one version and decision, over time."""
+
+    def __init__(self, number: int, policy: Policy) -> None:
+        self.number, self.policy = number, policy
+        self._times: list[int] = []  # of the changes
+        self._thresholds = [policy.threshold]  # before the first change, and after each
+
+    @property
+    def changes(self) -> int:
+        return len(self._times)
+
+    def note(self, at: int, recommended: float) -> None:
+        if recommended != self._thresholds[-1]:
+            self._times.append(at)
+            self._thresholds.append(recommended)
+
+    def thresholds_at(self, times: Ints) -> Floats:
+        first = bisect_right(self._times, int(times.min()))  # the older changes need not be copied
+        return np.take(self._thresholds[first:], np.searchsorted(self._times[first:], times, "right"))
+
+
+class Scorecard:
+    """One model's predictions, each counted once, when its label can no longer change."""
+
+    def __init__(self, name: str, watch: ModelState) -> None:
+        self._name, self._ledger, self._model = name, watch.ledger, watch.model
+        self._grid = watch.windows.grid  # every configured threshold is one of its edges
+        self._counted_to = 0  # in seconds
+        self._tally = Tally(2, CLASSES, len(self._grid.edges))  # [side, class, bin], for each track
+        self._tracks: dict[tuple[str, str], _Track] = {}  # by version and decision
+
+    def note(self, message: ThresholdMessage) -> None:
+        self._track(message.version or "", message.decision).note(parse_time(message.at), message.recommended)
+
+    def count_expiring(self, now: int) -> None:
+        """Call it before the engine advances to this now."""
+        self._count_to(tuned_span(self._model, now).start)
+
+    def finish(self, now: int) -> Iterator[Backtest]:
+        """Where silence means a negative, unsettled rows would lack their negatives, so they are left out."""
+        self._count_to(tuned_span(self._model, now).end if self._model.missing_labels == "negative" else now + SECOND)
+        for version in sorted({version for version, _ in self._tracks}):
+            for decision in self._model.decision_names:
+                yield self._result(version, decision)
+
+    def _track(self, version: str, decision: str) -> _Track:
+        if (version, decision) not in self._tracks:
+            self._tracks[version, decision] = _Track(len(self._tracks), self._model.policy(version, decision))
+        return self._tracks[version, decision]
+
+    def _count_to(self, end: int) -> None:
+        start, self._counted_to = self._counted_to, max(self._counted_to, end // SECOND)
+        if start == self._counted_to:
+            return
+        for addresses in self._ledger.table.between(start, self._counted_to, SLICE):
+            numbers = self._ledger.table.read("series", addresses)
+            for series, number in self._ledger.catalogue.numbers.items():
+                if not series.field and len(own := addresses[numbers == number]):
+                    self._count(series.version, own)
+
+    def _count(self, version: str, addresses: Ints) -> None:
+        rows, scores = Counted(self._ledger, addresses), self._ledger.table.read("score", addresses)
+        kind, bins = rows.kind, self._grid.bins(scores)
+        if self._model.missing_labels == "negative":
+            kind = np.where(kind == UNLABELLED, NEGATIVES, kind)
+        for decision in self._model.decision_names:
+            track = self._track(version, decision)
+            side = scores >= track.thresholds_at(rows.second * SECOND)
+            cells = (side * CLASSES + kind) * len(self._grid.edges) + bins
+            self._tally.add(np.full(len(cells), track.number), cells, np.ones_like(cells), rows.sums)
+
+    def _result(self, version: str, decision: str) -> Backtest:
+        track = self._track(version, decision)
+        policy, sums = _judged(track.policy), self._tally.read(track.number, slice(None))
+        by_class = sums.map(lambda cells: merge_unobservable(cells.swapaxes(0, 1)))  # [class, side, bin]
+        by_class, doubt = self._standing_for_all(by_class, policy.threshold)
+        by_side = by_class.map(lambda cells: np.pad(cells.sum(axis=2), ((0, 0), (0, 1)))).over(_SIDES)
+        by_score = self._by_score(by_class)
+        curve = Curve(by_score, policy)
+        choice = curve.choose() if by_score.weights[:UNLABELLED].any() and not doubt else None
+        return Backtest(
+            model=self._name,
+            version=version or None,
+            decision=decision,
+            objective=policy.objective,
+            predictions=int(by_score.rows.sum()),
+            unlabelled=int(by_score.rows[UNLABELLED].sum()),
+            changes=track.changes,
+            followed=replace(_outcome(Curve(by_side, policy), _FLAGGED, doubt), threshold=None),
+            fixed=_outcome(curve, by_score.edge(policy.threshold), doubt),
+            hindsight=_outcome(curve, choice.edge, doubt) if choice and choice.feasible else None,
+            doubt=doubt,
+        )
+
+    def _by_score(self, by_class: Sums) -> Histogram:
+        return self._grid.histogram(by_class.map(lambda cells: cells.sum(axis=1)))
+
+    def _standing_for_all(self, by_class: Sums, threshold: float) -> tuple[Sums, str | None]:
+        """The sums, corrected as a settled window's are; and why their labels cannot stand for all rows, if so."""
+        histogram = self._by_score(by_class)
+        edge = histogram.edge(threshold)
+        if self._model.missing_labels != "at_random":
+            return by_class, None if amply_labelled(histogram, edge) else selective_labelling(histogram, edge)
+        if not histogram.rows[UNLABELLED].any() or not histogram.rows[:UNLABELLED].any():
+            return by_class, None
+        if (factor := stand_ins(histogram, edge)) is None:
+            return by_class, UNSAMPLED
+        return by_class.weighed(np.pad(factor, (0, len(self._grid.edges) - len(factor)))), None
+
+
+def _judged(policy: Policy) -> Policy:
+    return policy if policy.costs is None else policy.model_copy(update={"objective": "cost"})
+
+
+def _outcome(curve: Curve, edge: int, doubt: str | None) -> Outcome:
+    figures = point(curve, edge)
+    if doubt:
+        return Outcome(**asdict(figures.without_ratios()), value=None)
+    return Outcome(**asdict(figures), value=defined(curve.merit[edge]) if figures.cost is None else figures.cost)

@@ -1,0 +1,86 @@
+"""The messages that are published. Each is complete in itself."""
+
+import json
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from monitor.config.model import DEFAULT_DECISION
+from monitor.config.policy import Mode
+from monitor.config.times import format_time, parse_time
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    schema_: Literal[1] = Field(default=1, alias="schema")
+    type: str
+    model: str
+    version: str | None
+    decision: str = DEFAULT_DECISION
+    at: str
+    """Now, in event time."""
+
+    def encode(self) -> bytes:
+        return self.model_dump_json(by_alias=True).encode()
+
+
+class Writer(BaseModel):
+    """A daemon's process, or a whole cluster."""
+
+    model_config = ConfigDict(frozen=True)
+
+    id: str
+    started: int
+    """Epoch milliseconds; 0 for a cluster. Of two writers for one model, the later one stands by."""
+    group: str
+    """The consumer group in which it shows that it is alive, once it has met another."""
+
+    def precedes(self, other: "Writer") -> bool:
+        return (self.started, self.id) < (other.started, other.id)
+
+
+class ThresholdMessage(Message):
+    type: Literal["threshold"] = "threshold"
+    sequence: int
+    threshold: float
+    """The value in force, which serving processes use."""
+    recommended: float
+    configured: float
+    mode: Mode
+    provisional: bool = False
+    """The recommendation rests on labels that have not settled. It does not come into force."""
+    moved_at: Annotated[str, AfterValidator(lambda text: format_time(parse_time(text)))] | None
+    """When `recommended` last changed."""
+    reason: str
+    evidence: dict[str, Any]
+    writer: Writer | None = None
+    """Null in a replay."""
+
+    @property
+    def summary(self) -> str:
+        return f"threshold {self.threshold:g}, recommended {self.recommended:g}: {self.reason}"
+
+    @property
+    def key(self) -> bytes:
+        return json.dumps([self.model, self.version, self.decision], separators=(",", ":")).encode()
+
+
+class AlertMessage(Message):
+    type: Literal["alert"] = "alert"
+    name: str
+    state: Literal["firing", "resolved"]
+    segment: dict[str, str] | None
+    summary: str
+    since: str
+    """When the change began, as well as can be told."""
+    fired_at: str
+    before: float | None = Field(alias="from")
+    after: float | None = Field(alias="to")
+    segments: list[dict[str, str]]
+    """Those that account for a change in the whole."""
+
+    @property
+    def key(self) -> bytes:
+        fields = [self.model, self.version, self.decision, self.name, self.segment]
+        return json.dumps(fields, separators=(",", ":")).encode()

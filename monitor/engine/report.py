@@ -1,0 +1,104 @@
+"""The report: everything known at one now. It is immutable, and its JSON is a public format."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from monitor.alerts.alert import Alert
+from monitor.counts.point import Point
+from monitor.decide.constraints import Verdict
+from monitor.decide.evidence import Evidence
+from monitor.window.spans import View
+
+
+class GapReport(Struct, frozen=True, kw_only=True):
+    topic: str
+    start: str
+    end: str
+
+
+class InputReport(Struct, frozen=True, kw_only=True):
+    predictions: int
+    labels: int
+    duplicates: int
+    conflicts: int
+    expired: int
+    orphans: int
+    waiting_labels: int
+    filtered: int  # messages that the inputs pass over on purpose
+    rejected: dict[str, int]
+    gaps: list[GapReport]  # those that a window still reaches
+
+
+class WindowReport(Point, frozen=True, kw_only=True):
+    """The figures at the threshold in force, for predictions with `start <= ts < end`."""
+
+    window: str
+    view: View
+    start: str
+    end: str
+    covered: float  # the share of the window that the state reaches back over
+    predictions: int
+    unlabelled: int
+    basis: Literal["labelled", "corrected", "selective", "too_early"]  # of the ratios; the last two give none
+    roc_auc: float | None
+    average_precision: float | None
+    recommended: Point | None  # for whole series
+    served: Point | None  # where predictions say whether they were `flagged`
+    disagreements: int | None  # between that and the threshold in force
+
+
+class DelayReport(Struct, frozen=True, kw_only=True):
+    label: Literal["positive", "negative"]
+    flagged: bool
+    labels: int  # in the tuned window
+    seconds: dict[str, float]  # by quantile
+    arrived: float | None  # the share of the recent window's labels that should have come
+
+
+class LabelReport(Struct, frozen=True, kw_only=True):
+    """What the tuned window has shown of how labels come. Coverage is the share of predictions that have one."""
+
+    flagged_coverage: float | None
+    unflagged_coverage: float | None
+    delays: list[DelayReport]
+
+
+class Recommendation(Struct, frozen=True, kw_only=True):
+    status: Literal["update", "keep", "hold"]
+    reason: str
+    hold: str | None = None  # the name of the rule that holds
+    best: float | None  # the estimated optimum, before guardrails
+    threshold: float  # what is recommended after them
+    provisional: bool = False  # from the recent view, for a young version; `auto` never applies it
+    constraints: Verdict | None = None  # at that threshold; None if there are none
+    nearest_miss: Point | None = None  # when no threshold meets the constraints
+    evidence: Evidence
+
+
+class SeriesReport(Struct, frozen=True, kw_only=True):
+    model: str
+    version: str | None
+    decision: str
+    segment: dict[str, str] | None
+    threshold: float
+    windows: list[WindowReport]
+    recommendation: Recommendation | None  # segments are only watched
+    labels: LabelReport | None
+
+
+class ThresholdReport(Struct, frozen=True, kw_only=True):
+    model: str
+    version: str | None
+    decision: str
+    sequence: int  # of the last message published; 0 before the first
+    threshold: float
+    recommended: float
+
+
+class Report(Struct, frozen=True, kw_only=True):
+    now: str
+    input: InputReport
+    series: list[SeriesReport]
+    thresholds: list[ThresholdReport]
+    alerts: list[Alert]  # those that are firing

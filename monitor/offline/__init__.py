@@ -1,0 +1,1 @@
+"""Loops that drive an engine from files."""
