@@ -10,9 +10,9 @@ from monitor.config.policy import Costs, Policy
 from monitor.counts.arrays import Floats, Ints
 from monitor.counts.curve import Curve
 from monitor.counts.histogram import NEGATIVES, POSITIVES, Histogram
-from monitor.decide.recommend import recommend
+from monitor.decide.recommend import Recommendation, recommend
 from monitor.decide.threshold_state import ThresholdState
-from monitor.engine.report import Recommendation
+from monitor.labels.estimate import Estimate
 from monitor.window.grid import Grid
 from monitor.window.spans import Span
 
@@ -34,7 +34,14 @@ def histogram(rows: Ints) -> Histogram:
 
 
 def advise(window: Histogram, policy: Policy, standing: ThresholdState | None = None, now: int = 0) -> Recommendation:
-    return recommend(window, Span(WINDOW, "settled", now), policy, standing or ThresholdState.fresh(policy), now, None)
+    return recommend(
+        Estimate(window, "labelled"),
+        Span(WINDOW, "settled", now),
+        policy,
+        standing or ThresholdState.fresh(policy),
+        now,
+        None,
+    )
 
 
 @dataclass(frozen=True)

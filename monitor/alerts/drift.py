@@ -32,8 +32,8 @@ def score_drift(scene: RuleInputs, profile: Profile, firing: Finding | None) -> 
     """
     if not _has_reference(scene, profile):
         return None
-    assessment, latest = scene.assessment(profile.version), scene.latest_span
-    reference, recent = _reference(scene, profile), assessment.windows.histogram(assessment.series, latest)
+    estimator, latest = scene.estimator(profile.version), scene.latest_span
+    reference, recent = _reference(scene, profile), estimator.windows.histogram(estimator.series, latest)
     if reference is None or (size := int(recent.rows.sum())) < _LEAST_ROWS:
         return None
     index = reference.stability_index(recent)
@@ -58,7 +58,7 @@ def _reference(scene: RuleInputs, profile: Profile) -> Deciles | None:
 
     It notes that window once a period in the profile, and forgets what it will not need again.
     """
-    settled, end = scene.assessment(profile.version).tuned.histogram, scene.tuned_span.end
+    settled, end = scene.estimator(profile.version).tuned.histogram, scene.tuned_span.end
     known = profile.deciles if end > scene.latest_span.start else []  # unless they overlap, it will do as it stands
     if settled.rows.sum() >= _LEAST_ROWS and (not known or end >= known[-1].end + scene.pace.period):
         known = [*known, Deciles.of(settled, end)]
@@ -100,7 +100,7 @@ def flag_rate_shift(scene: RuleInputs, profile: Profile, firing: Finding | None)
 
 def _has_reference(scene: RuleInputs, profile: Profile) -> bool:
     """Whether the settled window has a few periods of this version, and nothing from before an accepted baseline."""
-    settled, accepted = scene.tuned_span, scene.watch.alerts.accepted or 0
+    settled, accepted = scene.tuned_span, scene.accepted
     covered = settled.end - max(settled.start, profile.born)
     return covered >= min(_LEAST_PERIODS * scene.pace.period, settled.window) and (
         accepted <= max(settled.start, profile.born)

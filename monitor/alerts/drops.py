@@ -11,14 +11,14 @@ from monitor.alerts.drop_test import DropTest
 from monitor.alerts.remedy import remedy
 from monitor.alerts.rule_inputs import RuleInputs
 from monitor.alerts.sequential import share
-from monitor.alerts.state import Outage, Profile
+from monitor.alerts.state import Profile
 from monitor.alerts.trials import COST, OUTCOMES, Counts, Trials, merits, to_trials
 from monitor.config.policy import Prices
 from monitor.config.times import format_time
 from monitor.counts.arrays import Floats
 from monitor.counts.histogram import POSITIVES, UNLABELLED
 from monitor.counts.sums import Sums
-from monitor.labels.backlog import allowing_for_backlogs
+from monitor.labels.outages import Outage
 from monitor.window.spans import tuned_span
 
 NAMES = ("recall_drop", "precision_drop", "cost_rise")
@@ -35,20 +35,22 @@ class Drops:
 
     def __init__(self, scene: RuleInputs, profile: Profile, outages: Sequence[Outage]) -> None:
         self._scene, self._profile = scene, profile
-        self._assessment = scene.assessment(profile.version)
-        numbers = scene.watch.ledger.catalogue.numbers
+        self._estimator = scene.estimator(profile.version)
+        numbers = scene.ledger.catalogue.numbers
         series = sorted(each for each in numbers if each.version == profile.version)  # the whole comes first
         self._segments = [(each.field, each.value) for each in series]
         self.tracks = self._aligned(
             Baselines.load(profile.tracks) if profile.tracks else Baselines.blank(len(NAMES), 1), profile.segments
         )
-        first = max(profile.born - profile.born % scene.pace.period, scene.watch.alerts.accepted or 0)
+        first = max(profile.born - profile.born % scene.pace.period, scene.accepted)
         self.tracks.start = np.maximum(self.tracks.start, first)
-        if profile.threshold != self._assessment.threshold:
-            profile.threshold, profile.predecessor = self._assessment.threshold, None
+        if profile.threshold != self._estimator.threshold:
+            profile.threshold, profile.predecessor = self._estimator.threshold, None
             self.tracks.note_move()
         self._prices = self._priced()
-        blocks = scene.sides.stacked(np.array([numbers[each] for each in series]), scene.flow.starts, scene.cuts)
+        blocks = scene.sides.stacked(
+            np.array([numbers[each] for each in series]), scene.flow.starts, scene.statistics.block_cuts
+        )
         self._trials = self._to_trials(blocks, outages)
 
     def inherit(self, predecessor: "Drops") -> None:
@@ -58,7 +60,7 @@ class Drops:
 
     def update(self, *, test: bool) -> None:
         scene = self._scene
-        self._review = DropTest(self.tracks, self._trials, scene.edges, scene.pace.period, scene.habits.recurrence)
+        self._review = DropTest(self.tracks, self._trials, scene.edges, scene.pace.period, scene.statistics.recurrence)
         if test:
             # All the segments together may raise half the false alarms that the whole series does.
             segments = len(self._segments) - 1
@@ -69,7 +71,7 @@ class Drops:
     def firing(self) -> Iterator[tuple[Subject, int, int]]:
         """Each with its measure and series, for `describe`."""
         for measure, series in np.argwhere(self.tracks.firing).tolist():
-            if self._scene.habits.trusted[measure]:
+            if self._scene.trusted[measure]:
                 subject = Subject(NAMES[measure], self._profile.version, self._scene.decision, *self._segments[series])
                 yield subject, measure, series
 
@@ -104,14 +106,14 @@ class Drops:
 
     def _priced(self) -> Floats:
         """By outcome. Cohorts have no amounts, so a cost by amount is counted at one typical amount."""
-        costs, profile = self._assessment.policy.costs, self._profile
+        costs, profile = self._estimator.policy.costs, self._profile
         fixed, per_amount = _by_outcome(costs), _by_outcome(costs and costs.per_amount)
         if profile.prices != fixed + per_amount:
             profile.prices = fixed + per_amount
             self.tracks.forget(np.arange(len(NAMES))[:, None] == COST)
         if any(per_amount) and profile.amount is None:
             span = tuned_span(self._scene.model, self._scene.now, "recent")
-            held = self._assessment.windows.histogram(self._assessment.series, span)
+            held = self._estimator.windows.histogram(self._estimator.series, span)
             if held.amounts is None or held.weights[POSITIVES].sum() < _LEAST_AMOUNTS:
                 return np.zeros(len(OUTCOMES))
             profile.amount = float(held.amounts[POSITIVES].sum() / held.weights[POSITIVES].sum())
@@ -123,14 +125,12 @@ class Drops:
             blocks = _standing_for_all(
                 blocks, scene.flow.cohorts, int(scene.flow.starts.searchsorted(scene.tuned_span.end))
             )
-        arrived, negative = scene.arrived(self._profile.version), scene.flow.silence_is_negative
-        if not negative:
-            arrived = allowing_for_backlogs(arrived, blocks.map(lambda cells: cells[0]), ends <= scene.tuned_span.end)
+        arrived, negative = scene.statistics.arrivals_by_block(self._profile.version), scene.flow.silence_is_negative
         trials = to_trials(blocks, arrived, merits(self._prices), silence_is_negative=negative)
-        wanted = np.repeat(np.array(scene.habits.trusted)[:, None], len(starts), axis=1)
+        wanted = np.repeat(np.array(scene.trusted)[:, None], len(starts), axis=1)
         wanted[COST] &= bool(np.ptp(self._prices))
         for outage in outages:
-            wanted &= (ends <= outage.since - outage.reach) | (starts >= (outage.until or scene.now))
+            wanted &= ~outage.touches(starts, ends)
         return trials.where(wanted[:, None])
 
     def _value(self, measure: int, counts: Counts) -> Floats:

@@ -1,7 +1,7 @@
 """Running all of one model's rules at a bucket edge."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import asdict
 
@@ -9,58 +9,53 @@ from monitor.alerts import drift, inputs, lineage, quality
 from monitor.alerts.alert import OF_A_VERSION, Alert, Finding, Subject
 from monitor.alerts.baselines import Baselines
 from monitor.alerts.drops import Drops
-from monitor.alerts.rule_inputs import Habits, RuleInputs
-from monitor.alerts.state import Fading, Profile
+from monitor.alerts.rule_inputs import RuleInputs
+from monitor.alerts.state import AlertState, Profile
+from monitor.config.model import ModelConfig
 from monitor.config.times import format_time
-from monitor.engine.model_state import ModelState, ThresholdStates
-from monitor.labels.outages import LabelFeed
-from monitor.window.cadence import Cadence
+from monitor.decide.threshold_state import ThresholdStates
+from monitor.labels.estimator import ModelLabels
+from monitor.labels.history import Fading
 
 Findings = Iterator[tuple[Subject, Finding | None]]
 
 
 class AlertEvaluator:
-    """It updates `watch.alerts`, and itself keeps nothing that a restart would miss."""
+    """It updates a model's alert state, and itself keeps nothing that a restart would miss."""
 
-    def __init__(self, name: str, watch: ModelState) -> None:
-        self.watch, self._name = watch, name
+    def __init__(self, name: str, state: AlertState) -> None:
+        self._state, self._name = state, name
         self.idle = False  # whether no window held a prediction last time
-        self._habits: dict[str, Habits] = {}
         self._slow = False  # whether the slow rules run this time
         self._firing: dict[Subject, Alert] = {}  # before this time
 
-    @property
-    def pace(self) -> Cadence:
-        return Cadence.of(self.watch.model)
-
     def excuse_rejects(self, rejected: Counter[str]) -> None:
         """Those counted so far raise no alert."""
-        self.watch.alerts.rejects = Fading(fault_count=rejected.total(), message_count=rejected.total())
+        self._state.rejects = Fading(fault_count=rejected.total(), message_count=rejected.total())
 
-    def is_due(self, now: int) -> bool:
-        return self.watch.alerts.judged_at != now - now % self.watch.model.step or self._to_accept(now) is not None
+    def is_due(self, model: ModelConfig, now: int) -> bool:
+        return self._state.judged_at != now - now % model.step or self._to_accept(model, now) is not None
 
-    def judge(self, now: int, standings: ThresholdStates, accepted: Counter[str], rejected: Counter[str]) -> None:
-        """The windows must have finished sliding."""
-        state, model, pace = self.watch.alerts, self.watch.model, self.pace
+    def judge(
+        self, labels: Sequence[ModelLabels], standings: ThresholdStates, accepted: Counter[str], rejected: Counter[str]
+    ) -> None:
+        """`labels` are by decision."""
+        state, statistics = self._state, labels[0].statistics
+        now, model, pace = statistics.now, statistics.model, statistics.cadence
         if (state.judged_at or 0) > now + pace.tick:
             state.rewind(now)
         edge, last = now - now % model.step, state.judged_at
         self._slow = last is None or edge // pace.tick != last // pace.tick
-        if (since := self._to_accept(now)) is not None:
+        if (since := self._to_accept(model, now)) is not None:
             self._accept(since)
         self._firing = {alert.subject: alert for alert in state.firing}
 
-        scenes = [
-            RuleInputs(self.watch, decision, now, pace, None if self._slow else self._habits.get(decision))
-            for decision in model.decision_names
-        ]
-        self._habits = {scene.decision: scene.habits for scene in scenes}
+        scenes = [RuleInputs(each, state.accepted) for each in labels]
         self.idle = not scenes[0].flow.predictions.any()
         state.profiles = [
             each
             for each in state.profiles
-            if each.decision in self._habits and lineage.is_remembered(scenes[0], each.version)
+            if each.decision in model.decision_names and lineage.is_remembered(scenes[0], each.version)
         ]
         found = dict(self._of_input(scenes[0], edge - (last or edge), accepted, rejected))
         for scene in scenes:
@@ -72,13 +67,13 @@ class AlertEvaluator:
         state.firing = [self._alert(subject, finding, edge) for subject, finding in sorted(found.items()) if finding]
         state.judged_at = edge
 
-    def _to_accept(self, now: int) -> int | None:
-        since = self.watch.model.alerts.baseline_time
-        return since if since is not None and since != self.watch.alerts.accepted and since <= now else None
+    def _to_accept(self, model: ModelConfig, now: int) -> int | None:
+        since = model.alerts.baseline_time
+        return since if since is not None and since != self._state.accepted and since <= now else None
 
     def _accept(self, since: int) -> None:
-        state, self._slow = self.watch.alerts, True
-        state.accepted, state.outages = since, [outage for outage in state.outages if outage.since > since]
+        state, self._slow = self._state, True
+        state.accepted = since
         for profile in state.profiles:
             tracks = Baselines.load(profile.tracks)
             tracks.accept(since)
@@ -86,7 +81,7 @@ class AlertEvaluator:
             profile.attained, profile.attained_at, profile.deciles = [], since, []
 
     def _of_input(self, scene: RuleInputs, elapsed: int, accepted: Counter[str], rejected: Counter[str]) -> Findings:
-        state, ledger, model, period = self.watch.alerts, self.watch.ledger, scene.model, scene.pace.period
+        state, ledger, model, period = self._state, scene.ledger, scene.model, scene.pace.period
         stopped, silent, orphans, rejects = map(
             Subject, ("predictions_stopped", "labels_stopped", "many_orphans", "many_rejects")
         )
@@ -94,24 +89,18 @@ class AlertEvaluator:
             state.pauses = inputs.noted_pauses(scene, state.pauses)
         yield stopped, inputs.predictions_stopped(scene, state.pauses, self._firing.get(stopped))
 
-        feed = LabelFeed(scene)
-        if self._slow:
-            state.label_record = feed.recorded(state.label_record)
-        if self._slow or feed.overdue or silent in self._firing:
-            state.outages = feed.outages(state.outages)
-        if state.outages and state.outages[-1].until is None:
-            yield silent, feed.describe(state.outages[-1])
+        yield silent, inputs.labels_stopped(scene)
 
         # After a cold start, labels come for a horizon whose predictions were never read.
-        warm = scene.now - self.watch.windows.began_at(scene.now) > model.horizon + model.label_wait
+        warm = scene.now - scene.statistics.windows.began_at(scene.now) > model.horizon + model.label_wait
         kept = 0.25 ** (elapsed / max(period, model.label_wait))
-        state.orphans = inputs.faded(state.orphans, ledger.unmatched_labels, ledger.counts.labels, kept)
+        state.orphans = state.orphans.updated(ledger.unmatched_labels, ledger.counts.labels, kept)
         if not warm:
             state.orphans = inputs.excused(state.orphans)
-        yield orphans, inputs.many_orphans(state.orphans, scene.now, self._firing.get(orphans))
+        yield orphans, inputs.many_orphans(state.orphans, model.expected_orphans, scene.now, self._firing.get(orphans))
 
         kept = 0.25 ** (elapsed / scene.pace.tick)
-        state.rejects = inputs.faded(state.rejects, rejected.total(), rejected.total() + accepted.total(), kept)
+        state.rejects = state.rejects.updated(rejected.total(), rejected.total() + accepted.total(), kept)
         yield rejects, inputs.many_rejects(state.rejects, rejected, scene.now, self._firing.get(rejects))
 
     def _standing(self, decision: str) -> Findings:
@@ -122,13 +111,13 @@ class AlertEvaluator:
     def _of_versions(self, scene: RuleInputs, standings: ThresholdStates) -> Findings:
         """A retired version raises no alert. Its record is kept up, as its successor's baseline."""
         reviewed: dict[str, Drops] = {}
-        for profile in self.watch.alerts.profiles:
+        for profile in self._state.profiles:
             if profile.decision != scene.decision or profile.version not in scene.versions:
                 continue
             live = not lineage.is_retired(scene, profile.version)
             if not (live or self._slow):
                 continue
-            drops = reviewed[profile.version] = Drops(scene, profile, self.watch.alerts.outages)
+            drops = reviewed[profile.version] = Drops(scene, profile, scene.outages)
             if self._slow and profile.predecessor in reviewed:
                 drops.inherit(reviewed[profile.predecessor])
             drops.update(test=live)
@@ -157,7 +146,7 @@ class AlertEvaluator:
 
     def _note_births(self, scene: RuleInputs) -> None:
         """They end the wait for versions whose predictions have all expired."""
-        state = self.watch.alerts
+        state = self._state
         if new := lineage.newborn(scene, state.profiles):
             kept = [
                 each for each in state.profiles if each.version in scene.versions or each.decision != scene.decision

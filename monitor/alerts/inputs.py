@@ -6,35 +6,29 @@ from msgspec.structs import replace
 
 from monitor.alerts.alert import Finding
 from monitor.alerts.rule_inputs import RuleInputs
-from monitor.alerts.state import Fading
 from monitor.config.times import DAY, format_duration, format_time, parse_time
-from monitor.counts.arrays import Array
+from monitor.labels.history import Fading
+from monitor.labels.outages import OutageDetector
 
 _LEAST_FAULTS = 20
 _MANY_ORPHANS, _MANY_REJECTS = 0.1, 0.05
 _WEEK = 7 * DAY
 
 
-def normal_silence(scene: RuleInputs, counts: Array, configured: int | None, expected: int = 0) -> int:
-    """Twice the longest gap, held or `expected`. Until the cohorts span two periods, a nightly batch is assumed."""
-    if configured is not None:
-        return configured
-    flow, period = scene.flow, scene.pace.period
-    return 2 * (max(flow.longest_gap(counts), expected, period if flow.extent(counts) < 2 * period else 0) + flow.width)
-
-
 def noted_pauses(scene: RuleInputs, pauses: dict[int, int]) -> dict[int, int]:
     """Those of the last week, with any that goes on. In a backlog, the newest prediction is ahead of now."""
-    start = min(scene.watch.ledger.newest_prediction, scene.flow.last_end(scene.flow.predictions))
+    start = min(scene.ledger.newest_prediction, scene.flow.last_end(scene.flow.predictions))
     kept = {since: length for since, length in pauses.items() if since >= start - _WEEK - DAY}
     return kept | {start: scene.now - start} if start and scene.now - start > scene.pace.period else kept
 
 
 def predictions_stopped(scene: RuleInputs, pauses: dict[int, int], firing: Finding | None) -> Finding | None:
     """A pause that began at about this time a week ago is expected again, though it may no longer be held."""
-    newest = scene.watch.ledger.newest_prediction
+    newest = scene.ledger.newest_prediction
     expected = max((length for since, length in pauses.items() if abs(newest - _WEEK - since) <= DAY), default=0)
-    normal = normal_silence(scene, scene.flow.predictions, scene.model.alerts.prediction_silence, expected)
+    normal: int | None = scene.model.alerts.prediction_silence
+    if normal is None:
+        normal = scene.flow.normal_silence(scene.flow.predictions, scene.pace.period, expected)
     if not newest or (scene.now - newest <= normal and not (firing and parse_time(firing.since) == newest)):
         return None
     return Finding(
@@ -44,17 +38,29 @@ def predictions_stopped(scene: RuleInputs, pauses: dict[int, int], firing: Findi
     )
 
 
-def faded(old: Fading, fault_count: int, message_count: int, kept: float) -> Fading:
-    faults, messages = fault_count - old.fault_count, message_count - old.message_count
-    return Fading(max(old.faults * kept + faults, 0), old.messages * kept + messages, fault_count, message_count)
-
-
 def excused(lately: Fading) -> Fading:
     return replace(lately, faults=0)
 
 
-def many_orphans(lately: Fading, now: int, firing: Finding | None) -> Finding | None:
-    if (share := _many(lately, _MANY_ORPHANS, firing)) is None:
+def labels_stopped(scene: RuleInputs) -> Finding | None:
+    if (outage := scene.labels.history.ongoing_outage) is None:
+        return None
+    share, since = OutageDetector(scene.statistics, scene.outages).share_of_usual(outage), format_time(outage.since)
+    what = f"labels have come at {share:.0%} of their usual rate" if share else "labels have stopped"
+    key = "baseline_since" if share else "label_silence"
+    return Finding(
+        summary=f"{what} since {since}; thresholds are on hold. If that is normal, set alerts.{key}",
+        since=since,
+        before=1.0,
+        after=share,
+    )
+
+
+def many_orphans(lately: Fading, expected: float, now: int, firing: Finding | None) -> Finding | None:
+    beyond = replace(
+        lately, faults=lately.faults - expected * lately.messages, messages=(1 - expected) * lately.messages
+    )
+    if (share := _many(beyond, _MANY_ORPHANS, firing)) is None:
         return None
     return Finding(
         summary=f"{share:.0%} of recent labels match no prediction; "

@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.alerts.alert import Finding
-from monitor.alerts.hold import labels_stopped
 from monitor.alerts.mixing import mixes_scores
 from monitor.alerts.remedy import remedy
 from monitor.alerts.rule_inputs import RuleInputs
@@ -22,11 +21,13 @@ from monitor.counts.curve import Curve
 from monitor.counts.histogram import NEGATIVES, POSITIVES, UNLABELLED, Histogram
 from monitor.counts.intervals import Z_TWO_SIDED, wilson
 from monitor.counts.occupied import occupied
-from monitor.counts.point import point
 from monitor.counts.sums import Sums
 from monitor.decide import guardrails
 from monitor.decide.gain import ObjectiveGain
-from monitor.labels.estimates import Assessment, Estimate
+from monitor.decide.holds import labels_stopped
+from monitor.decide.traffic import newest_traffic
+from monitor.labels.estimate import Estimate
+from monitor.labels.estimator import Estimator
 from monitor.window.spans import tuned_span
 
 _USELESS_AUC = 0.55
@@ -44,13 +45,13 @@ class _Breach(NamedTuple):
 
 def constraint_broken(scene: RuleInputs, version: str, recommended: float, firing: Finding | None) -> Finding | None:
     """It fires when a figure's whole 95% interval is past its limit, and resolves when the figure is within it."""
-    assessment, window = scene.assessment(version), tuned_span(scene.model, scene.now, "recent")
-    if assessment.policy.constraints == Constraints():
+    estimator, window = scene.estimator(version), tuned_span(scene.model, scene.now, "recent")
+    if estimator.policy.constraints == Constraints():
         return None
-    recent = assessment.estimate(assessment.series, window)
+    recent = estimator.estimate(estimator.series, window)
     breaches = [
-        *_under_floors(assessment, recent if recent.usable else assessment.tuned, surely=not firing),
-        *_over_ceilings(assessment, recent.histogram, z=0 if firing else Z_TWO_SIDED),
+        *_under_floors(estimator, recent if recent.usable else estimator.tuned, surely=not firing),
+        *_over_ceilings(estimator, recent.histogram, z=0 if firing else Z_TWO_SIDED),
     ]
     if not breaches:
         return None
@@ -67,38 +68,38 @@ def constraint_broken(scene: RuleInputs, version: str, recommended: float, firin
     )
 
 
-def _under_floors(assessment: Assessment, estimate: Estimate, *, surely: bool) -> Iterator[_Breach]:
-    limits, histogram = assessment.policy.constraints, estimate.histogram
-    figures = point(Curve(histogram, assessment.policy), histogram.edge(assessment.threshold))
-    trusted = estimate.usable and not assessment.watch.alerts.outages
+def _under_floors(estimator: Estimator, estimate: Estimate, *, surely: bool) -> Iterator[_Breach]:
+    limits, histogram = estimator.policy.constraints, estimate.histogram
+    figures = estimate.point(estimator.policy, histogram.edge(estimator.threshold))
+    trusted = estimate.usable and not estimator.labels.history.outages
     for measure, floor in (("recall", limits.min_recall), ("precision", limits.min_precision)):
         value, interval = getattr(figures, measure), getattr(figures.intervals, measure)
         if trusted and floor is not None and interval and (interval[1] if surely else value) < floor:
             yield _Breach(f"min_{measure}", measure, value, floor)
 
 
-def _over_ceilings(assessment: Assessment, recent: Histogram, z: float) -> Iterator[_Breach]:
+def _over_ceilings(estimator: Estimator, recent: Histogram, z: float) -> Iterator[_Breach]:
     """These need no labels."""
-    limits, rows = assessment.policy.constraints, recent.rows.sum(axis=0)
+    limits, rows = estimator.policy.constraints, recent.rows.sum(axis=0)
     if limits.max_flag_rate is not None and (total := float(rows.sum())):
-        rate = float(rows[recent.edge(assessment.threshold) :].sum()) / total
+        rate = float(rows[recent.edge(estimator.threshold) :].sum()) / total
         if wilson(rate, total, z)[0] > limits.max_flag_rate:
             yield _Breach("max_flag_rate", "flag_rate", rate, limits.max_flag_rate)
-    if limits.max_flags_per_day is not None and (traffic := assessment.traffic):
-        flags = float(traffic.flagged(np.array([assessment.threshold]))[0])
+    if limits.max_flags_per_day is not None and (traffic := newest_traffic(estimator)):
+        flags = float(traffic.flagged(np.array([estimator.threshold]))[0])
         if (flags - z * math.sqrt(flags)) / traffic.days > limits.max_flags_per_day:
             yield _Breach("max_flags_per_day", "daily_flags", flags / traffic.days, limits.max_flags_per_day)
 
 
 def no_better_than_random(scene: RuleInputs, version: str, firing: Finding | None) -> Finding | None:
     """The test that holds the recommendation, where the ROC AUC is also too low for a lack of labels to explain it."""
-    assessment = scene.assessment(version)
-    if (curve := _tuned_curve(assessment)) is None:
+    estimator = scene.estimator(version)
+    if (curve := _tuned_curve(estimator)) is None:
         return None
     hold = guardrails.no_better_than_random(curve, ObjectiveGain(curve).labels)
     if hold is None or (not firing and (curve.roc_auc or 0) > _USELESS_AUC):
         return None
-    since = firing.since if firing else format_time(assessment.tuned_span.start)
+    since = firing.since if firing else format_time(estimator.tuned_span.start)
     return Finding(summary=f"{hold.reason}; no threshold can mend that", since=since, after=curve.roc_auc)
 
 
@@ -108,20 +109,20 @@ def objective_decay(scene: RuleInputs, profile: Profile, firing: Finding | None)
     It notes one value a window in the profile, except while firing. A fall that a shift in the scores explains is
     neither raised nor noted.
     """
-    assessment, window = scene.assessment(profile.version), scene.tuned_span
-    goal = assessment.policy.model_dump_json(include=set(Goal.model_fields))
+    estimator, window = scene.estimator(profile.version), scene.tuned_span
+    goal = estimator.policy.model_dump_json(include=set(Goal.model_fields))
     if profile.goal != goal:
         profile.goal, profile.attained = goal, []
-    if (curve := _tuned_curve(assessment)) is None or (best := _attainable(curve)) is None:
+    if (curve := _tuned_curve(estimator)) is None or (best := _attainable(curve)) is None:
         return firing if profile.attained else None
     if profile.attained:
         usual, positives = statistics.median(profile.attained), ObjectiveGain(curve).labels[POSITIVES]
         noise = math.sqrt(0.25 / positives * (1 + 1 / len(profile.attained)))  # no share of the positives has more
         spread = statistics.stdev(profile.attained) if len(profile.attained) > 1 else 0
         if usual - best > max(_NOTABLE_DECAY * usual, _Z_DECAY * max(noise, spread)) / (2 if firing else 1):
-            if not firing and _is_mixed(assessment):
+            if not firing and _is_mixed(estimator):
                 return None
-            objective = assessment.policy.objective
+            objective = estimator.policy.objective
             name = "share of avoidable cost saved" if objective == "cost" else objective
             return Finding(
                 summary=f"the best {name} that any threshold attains fell from {usual:.3g} to {best:.3g}; "
@@ -135,20 +136,20 @@ def objective_decay(scene: RuleInputs, profile: Profile, firing: Finding | None)
     return None
 
 
-def _is_mixed(assessment: Assessment) -> bool:
-    rows = assessment.settled_cohorts.sums.rows.copy()
-    if assessment.model.missing_labels == "negative":
+def _is_mixed(estimator: Estimator) -> bool:
+    rows = estimator.cohorts.between(estimator.tuned_span.start, estimator.tuned_span.end).sums.rows.copy()
+    if estimator.model.missing_labels == "negative":
         rows[..., NEGATIVES] += rows[..., UNLABELLED]
     return mixes_scores(rows[..., :UNLABELLED])
 
 
-def _tuned_curve(assessment: Assessment) -> Curve | None:
+def _tuned_curve(estimator: Estimator) -> Curve | None:
     """None unless it has enough labels to go by."""
-    if labels_stopped(assessment.watch.alerts.outages, assessment.tuned_span):
+    if labels_stopped(estimator.labels.history.outages, estimator.tuned_span):
         return None
-    curve = Curve(occupied(assessment.tuned.histogram, [0]), assessment.policy)
-    scarce = guardrails.too_few_labels(ObjectiveGain(curve).labels, assessment.policy.guardrails)
-    return curve if assessment.tuned.usable and not scarce else None
+    curve = Curve(occupied(estimator.tuned.histogram, [0]), estimator.policy)
+    scarce = guardrails.too_few_labels(ObjectiveGain(curve).labels, estimator.policy.guardrails)
+    return curve if estimator.tuned.usable and not scarce else None
 
 
 def _attainable(curve: Curve) -> float | None:

@@ -10,7 +10,8 @@ from monitor.counts.curve import Curve
 from monitor.counts.histogram import UNLABELLED
 from monitor.decide.gain import ObjectiveGain
 from monitor.decide.guardrails import too_few_labels
-from monitor.labels.estimates import Assessment
+from monitor.decide.traffic import newest_traffic
+from monitor.labels.estimator import Estimator
 from monitor.window.spans import Span, span
 
 
@@ -29,13 +30,13 @@ class _Effects:
 
 def remedy(scene: RuleInputs, version: str, measure: str, recommended: float, wanted: float, since: int = 0) -> str:
     """A cure is judged on no prediction from before `since`. `measure` is a ratio, cost, flag_rate or daily_flags."""
-    assessment = scene.assessment(version)
-    effects = _on_traffic(assessment) if measure == "daily_flags" else _on_latest(scene, assessment, measure, since)
-    if recommended == assessment.threshold:
+    estimator = scene.estimator(version)
+    effects = _on_traffic(estimator) if measure == "daily_flags" else _on_latest(scene, estimator, measure, since)
+    if recommended == estimator.threshold:
         cure = _cure(effects, recommended, measure, wanted) if effects else ", and it is too early to name a cure"
         return f"no other threshold is recommended yet{cure}"
-    if effects := effects or (_on_latest(scene, assessment, measure, since=0) if since else None):
-        here, there = (effects.values[effects.edge(each)] for each in (assessment.threshold, recommended))
+    if effects := effects or (_on_latest(scene, estimator, measure, since=0) if since else None):
+        here, there = (effects.values[effects.edge(each)] for each in (estimator.threshold, recommended))
         if not np.isnan(here + there):
             gives = f"would give {there:.4g} in {effects.source}, against {here:.4g}"
             return f"the recommended threshold, {recommended:g}, {gives}"
@@ -57,31 +58,31 @@ def _cure(effects: _Effects, threshold: float, measure: str, wanted: float) -> s
     )
 
 
-def _on_traffic(assessment: Assessment) -> _Effects | None:
-    if not (traffic := assessment.traffic) or not traffic.total:
+def _on_traffic(estimator: Estimator) -> _Effects | None:
+    if not (traffic := newest_traffic(estimator)) or not traffic.total:
         return None
     flags = traffic.flagged(traffic.edges)
     return _Effects("the latest traffic", traffic.edges, flags / traffic.days, flags / traffic.total)
 
 
-def _on_latest(scene: RuleInputs, assessment: Assessment, measure: str, since: int) -> _Effects | None:
+def _on_latest(scene: RuleInputs, estimator: Estimator, measure: str, since: int) -> _Effects | None:
     """The shortest recent window that can tell. One of a single bucket cannot, as it has only just begun."""
     for length in sorted(scene.model.windows):
         window = span(scene.model, length, "recent", scene.now)
         fits = length >= scene.pace.period and since <= window.start < scene.now
-        if fits and (effects := _on_window(assessment, window, measure)):
+        if fits and (effects := _on_window(estimator, window, measure)):
             return effects
     return None
 
 
-def _on_window(assessment: Assessment, window: Span, measure: str) -> _Effects | None:
-    estimate = assessment.estimate(assessment.series, window)
-    histogram, curve = estimate.histogram, Curve(estimate.histogram, assessment.policy)
+def _on_window(estimator: Estimator, window: Span, measure: str) -> _Effects | None:
+    estimate = estimator.estimate(estimator.series, window)
+    histogram, curve = estimate.histogram, Curve(estimate.histogram, estimator.policy)
     if not histogram.rows.any():
         return None
     if measure == "flag_rate":
         values = curve.flag_rate
-    elif not estimate.usable or too_few_labels(ObjectiveGain(curve).labels, assessment.policy.guardrails):
+    elif not estimate.usable or too_few_labels(ObjectiveGain(curve).labels, estimator.policy.guardrails):
         return None
     elif measure == "cost":
         assert curve.cost is not None

@@ -8,9 +8,7 @@ from msgspec import Struct, field
 from monitor.alerts.alert import Alert
 from monitor.alerts.deciles import Deciles
 from monitor.config.times import parse_time
-
-LabelRecord = dict[int, tuple[float, float]]
-"""The labels seen and due in each period, by its start."""
+from monitor.labels.history import Fading
 
 
 class Profile(Struct):
@@ -33,42 +31,20 @@ class Profile(Struct):
     goal: str = ""  # what that objective was
 
 
-class Outage(Struct, frozen=True):
-    """A time in which labels stopped or thinned."""
-
-    since: int
-    reach: int  # how much older than that the predictions that it touches can be
-    usual: float  # the labels for each prediction before it
-    until: int | None = None
-
-
-class Fading(Struct, frozen=True):
-    """Recent growth of two counters: of faults, and of all messages."""
-
-    faults: float = 0
-    messages: float = 0
-    fault_count: int = 0
-    message_count: int = 0
-
-
 class AlertState(Struct):
     judged_at: int | None = None  # a bucket edge
     accepted: int | None = None  # the `baseline_since` that has been applied
     firing: list[Alert] = []
     profiles: list[Profile] = []  # oldest first
-    outages: list[Outage] = []  # those that still leave a hole
     orphans: Fading = field(default_factory=Fading)
     rejects: Fading = field(default_factory=Fading)
     pauses: dict[int, int] = {}  # the length of each long silence of predictions in the last week, by its start
-    label_record: LabelRecord = {}
 
     def rewind(self, now: int) -> None:
         """Forget what was noted of times after now, when the clock has been put back. Baselines stay."""
         self.judged_at = None
         self.firing = [alert for alert in self.firing if parse_time(alert.fired_at) <= now]
-        self.outages = [outage for outage in self.outages if (outage.until or outage.since) <= now]
         self.pauses = {since: length for since, length in self.pauses.items() if since + length <= now}
-        self.label_record = {start: totals for start, totals in self.label_record.items() if start <= now}
         for profile in self.profiles:
             profile.born, profile.attained_at = min(profile.born, now), min(profile.attained_at, now)
             profile.deciles = [each for each in profile.deciles if each.end <= now]

@@ -8,7 +8,7 @@ import numpy as np
 from monitor.counts.arrays import Array, Floats, Mask
 from monitor.counts.histogram import NEGATIVES, POSITIVES, UNLABELLED
 from monitor.counts.sums import Sums
-from monitor.labels.feed import Arrived
+from monitor.labels.arrivals import Arrivals
 
 OUTCOMES = ("tn", "fn", "fp", "tp")
 """Side by class, flattened."""
@@ -43,7 +43,7 @@ def merits(prices: Floats) -> Floats:
     return np.array([[0, 0, 0, 1], [0, 0, 0, 1], (prices.max() - prices) / (np.ptp(prices) or 1)])
 
 
-def to_trials(blocks: Sums, arrived: Arrived, merit: Floats, *, silence_is_negative: bool) -> Trials:
+def to_trials(blocks: Sums, arrived: Arrivals, merit: Floats, *, silence_is_negative: bool) -> Trials:
     """`blocks` is by [series, block, side, class], and `arrived` by block.
 
     Each outcome's count is divided by the share that has come (Horvitz-Thompson). A block is then scaled down to the
@@ -91,7 +91,7 @@ def _less_negatives(by_outcome: Floats) -> Floats:
 
 
 def _brackets(
-    arrived: Arrived, members: Floats, gains: Floats, silence_is_negative: bool
+    arrived: Arrivals, members: Floats, gains: Floats, silence_is_negative: bool
 ) -> tuple[Floats, Floats, Mask]:
     """The least and most that has come, by [measure, block, outcome], and the blocks where the two are close."""
     counted = (members != 0) | (gains != 0)

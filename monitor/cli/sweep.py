@@ -51,6 +51,9 @@ def sweep(
     positive: Annotated[list[str] | None, _label_values("positive")] = None,
     negative: Annotated[list[str] | None, _label_values("negative")] = None,
     ignored: Annotated[list[str] | None, _label_values("unlabelled")] = None,
+    missing_labels: Annotated[
+        str, typer.Option(metavar="M", help="What a row with no label is: unknown, negative or at_random.")
+    ] = "unknown",
     as_json: Json = False,
     html: Html = None,
 ) -> None:
@@ -60,6 +63,7 @@ def sweep(
     from monitor.decide import exact
     from monitor.files.scored import read_scored
     from monitor.intake.rejects import RejectLog
+    from monitor.labels.warnings import weights_warning
 
     configure_logging(LogConfig())
     layout = _layout(where, {"positive": positive or [], "negative": negative or [], "ignored": ignored or []})
@@ -75,6 +79,7 @@ def sweep(
         "max_flag_rate": max_flag_rate,
         "step": step,
         "current": current,
+        "missing_labels": missing_labels,
     }
     try:
         exact.sweep([0], [0], amounts=[0], **settings)  # refuses bad settings before a long read
@@ -91,6 +96,8 @@ def sweep(
             progress=progress,
         )
     result = exact.sweep(rows.score, rows.label, weights=rows.weight, amounts=rows.amount, **settings)
+    if result.weighted and "weight" not in parse_fields(field):
+        result.warnings.append(weights_warning("the column Weight or weight", "--field, like --field weight=weight"))
 
     if as_json:
         print(json.dumps(result.to_dict() | {"rejected": rejects.counts}))
@@ -146,6 +153,9 @@ def _show(result: "Sweep", rejected: Mapping[str, int]) -> None:
     if rejected:
         console.print("Rejected: " + ", ".join(f"{count:,} {reason}" for reason, count in rejected.items()))
     console.print(f"ROC AUC {_ratio(result.roc_auc)}, average precision {_ratio(result.average_precision)}")
+    for warning in result.warnings:
+        if warning.message != result.reason:
+            console.print(f"Warning: {warning.message}", style="yellow")
     console.print(f"\n{_verdict(result)}", style="bold")
 
     named = {"current": result.current, "best": result.best, "nearest miss": result.nearest_miss}

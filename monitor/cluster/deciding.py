@@ -184,7 +184,9 @@ class Deciding:
 
     def _alert(self) -> None:
         engine = self.engine
-        due = engine.now is not None and any(judge.is_due(engine.now) for judge in engine.judges.values())
+        due = engine.now is not None and any(
+            judge.is_due(engine.watches[name].model, engine.now) for name, judge in engine.judges.items()
+        )
         engine.judge()
         self._alert_publisher.watch()
         if (self._alert_publisher.publish() or due) and not self._outputs.spent:

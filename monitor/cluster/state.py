@@ -3,12 +3,12 @@
 import zlib
 from collections.abc import Mapping
 from copy import copy
+from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from monitor.alerts.alert import Alert
-from monitor.alerts.state import AlertState
 from monitor.cluster.topics import InternalTopics, cut
 from monitor.cluster.transactions import Write
 from monitor.config.changes import Retention
@@ -78,17 +78,17 @@ class ShardCheckpoint(Struct, frozen=True):
 class AlertCheckpoint(Struct, frozen=True):
     """What the decider's alerts remember."""
 
-    models: dict[str, AlertState] = {}
+    models: dict[str, dict[str, Any]] = {}
     announced: list[Alert] = []
 
     @classmethod
     def of(cls, engine: Engine) -> "AlertCheckpoint":
-        models = {name: watch.alerts for name, watch in engine.watches.items()}
+        models = {name: watch.memory() for name, watch in engine.watches.items()}
         return cls(models, list(engine.announcements.told.values()))
 
     def restore(self, engine: Engine) -> None:
         for name in self.models.keys() & engine.watches.keys():
-            engine.watches[name].alerts = self.models[name]
+            engine.watches[name].remember(self.models[name])
         engine.announcements = Announcements(self.announced)
 
 

@@ -11,10 +11,9 @@ from monitor.cluster.snapshot import Counts, Snapshot
 from monitor.cluster.state import Account
 from monitor.config.model import ModelConfig
 from monitor.config.root import Limits
-from monitor.decide.holds import Repeats
 from monitor.engine.engine import Engine
 from monitor.intake.batch import Coded
-from monitor.window.ledger import JoinCounts, Ledger
+from monitor.window.ledger import JoinCounts, Ledger, Repeats
 from monitor.window.series import NO_SERIES, OTHER, Catalogue, Series
 
 

@@ -13,6 +13,7 @@ from monitor.config.section import Section
 from monitor.config.times import HOUR, SECOND
 
 DEFAULT_DECISION = "default"
+MissingLabels = Literal["unknown", "negative", "at_random"]
 
 
 class Override(Section):
@@ -32,8 +33,10 @@ class ModelConfig(Policy):
     versions: dict[str, VersionConfig] = {}
     horizon: Duration
     """How long labels take. A prediction is settled once it is this old."""
-    missing_labels: Literal["unknown", "negative", "at_random"] = "unknown"
+    missing_labels: MissingLabels = "unknown"
     """What it means when a settled prediction has no label."""
+    expected_orphans: Annotated[float, Field(ge=0, lt=1)] = 0
+    """The share of labels that normally have no prediction, as when only a sample of predictions is logged."""
     recurring_ids: bool = False
     """The same id is scored again and again, and a label is about its predictions of the horizon before."""
     pool_versions: bool = False

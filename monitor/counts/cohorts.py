@@ -41,46 +41,13 @@ class Cohorts:
 class Triangle:
     """Labels by when their predictions were made, and by their delay: an actuary's run-off triangle."""
 
-    ends: Ints  # of the stretches of time
-    ages: Floats  # as in `Delays`
-    counts: Ints  # [stretch, side by class of label, class of delay]
-
-
-@dataclass(frozen=True)
-class Delays:
-    """How long labels took. Delays are taken to be spread evenly within each of their classes."""
-
+    ends: Ints  # of the periods in which predictions were made
     ages: Floats  # class i holds the delays over `ages[i]`, up to `ages[i + 1]`; the first also those of 0
-    sums: Sums  # [side, class of label, class of delay]
+    sums: Sums  # [period, side as served by class of label, class of delay]
 
-    @cached_property
-    def counts(self) -> Ints:
-        """[side, class]"""
-        return self.sums.rows.sum(axis=2)  # type: ignore[no-any-return]
-
-    def distribution(self, side: int, kind: int, *, least: int = 1) -> Floats | None:
-        """The share that had come by each of `ages`. Both sides are pooled if this one has too few labels."""
-        for weights, count in (
-            (self.sums.weights[side, kind], self.counts[side, kind]),
-            (self.sums.weights[:, kind].sum(axis=0), self.counts[:, kind].sum()),
-        ):
-            if count >= least and (total := weights.sum()) > 0:
-                return np.append(0, weights.cumsum() / total)
-        return None
-
-    def arrived(self, distribution: Floats, cohorts: Cohorts, now: int) -> Floats:
-        """For each cohort, the share of its labels that should have come: the distribution's mean over its ages."""
-        area = np.append(0, np.cumsum(np.diff(self.ages) * (distribution[1:] + distribution[:-1]) / 2))
-
-        def area_to(age: Array) -> Array:
-            step = np.minimum(self.ages.searchsorted(age, "right") - 1, len(self.ages) - 1)
-            height = np.interp(age, self.ages, distribution)
-            return area[step] + (age - self.ages[step]) * (distribution[step] + height) / 2  # type: ignore[no-any-return]
-
-        oldest = np.maximum(now - cohorts.starts, 1)
-        youngest = np.maximum(oldest - cohorts.width, 0)
-        return np.clip((area_to(oldest) - area_to(youngest)) / (oldest - youngest), 0, 1)  # type: ignore[no-any-return]
-
-    def quantile(self, distribution: Floats, share: float) -> float:
-        step = int(distribution.searchsorted(share))
-        return float(np.interp(share, distribution[step - 1 : step + 1], self.ages[step - 1 : step + 1]))
+    def effective_counts(self) -> Array:
+        """Weights, scaled so that each outcome's add up to Kish's effective sample size."""
+        weights, squares = self.sums.weights, self.sums.squares
+        if weights is self.sums.rows:
+            return weights
+        return np.asarray(weights * (weights.sum(axis=(0, 2)) / np.maximum(squares.sum(axis=(0, 2)), 1e-300))[:, None])

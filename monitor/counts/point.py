@@ -1,17 +1,19 @@
 """One threshold's figures, as they are reported."""
 
 import math
+from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from monitor.counts.arrays import Array
+from monitor.config.policy import Goal
 from monitor.counts.confusion import Confusion, defined, ratio
-from monitor.counts.curve import Curve
-from monitor.counts.histogram import NEGATIVES, POSITIVES, UNLABELLED, by_side
+from monitor.counts.histogram import NEGATIVES, POSITIVES, UNLABELLED, Histogram, by_side
 from monitor.counts.intervals import Z_TWO_SIDED, effective_size, wilson
 
 Range = tuple[float, float]
+BySide = list[list[Any]]
+"""Totals by [side, class]."""
 
 
 class Ranges(Struct, frozen=True):
@@ -38,20 +40,31 @@ class Point(Struct, frozen=True, kw_only=True):
     intervals: Ranges  # 95% confidence
     bounds: Ranges  # whatever the missing labels are
 
-    def without_ratios(self) -> "Point":
+    def without_ratios(self, bounds: Ranges) -> "Point":
         """For where the labels so far would give a wrong value."""
         unknown = dict.fromkeys(("precision", "recall", "f1", "fbeta", "accuracy", "cost"))
-        return replace(self, intervals=Ranges(), **unknown)
+        return replace(self, intervals=Ranges(), bounds=bounds, **unknown)
+
+    def without_cost(self) -> "Point":
+        return replace(self, cost=None)
+
+    def with_bounds_around_ratios(self, *, complete: bool) -> "Point":
+        """Bounds count plain rows, and a weight may stand for rows that were never logged."""
+
+        def widened(value: float | None, ends: Range | None) -> Range | None:
+            if value is None:
+                return ends
+            return (value, value) if complete or ends is None else (min(ends[0], value), max(ends[1], value))
+
+        ranges = {name: widened(getattr(self, name), ends) for name, ends in asdict(self.bounds).items()}
+        return replace(self, bounds=Ranges(**ranges))
 
 
-def point(curve: Curve, edge: int) -> Point:
-    histogram, goal = curve.histogram, curve.goal
-    passed, flagged = by_side(histogram.rows, edge)
-    rows = Confusion(flagged[POSITIVES], flagged[NEGATIVES], passed[POSITIVES], passed[NEGATIVES])
-    outcomes, squares = (
-        (_at(histogram.weights, edge), _at(histogram.squares, edge)) if histogram.weighted else (rows, rows)
-    )
-    amounts = None if histogram.amounts is None else _at(histogram.amounts, edge)
+def figures(histogram: Histogram, goal: Goal, edge: int, by_rows: BySide, by_weight: BySide) -> Point:
+    """Just the arithmetic. Whether the labels bear it out is for `labels` to say."""
+    (passed, flagged), rows, outcomes = by_rows, _confusion(by_rows), _confusion(by_weight)
+    squares = _confusion(by_side(histogram.squares, edge)) if histogram.weighted else rows
+    amounts = None if histogram.amounts is None else _confusion(by_side(histogram.amounts, edge))
     if flagged[UNLABELLED] or passed[UNLABELLED]:  # as in Curve.flag_rate
         flag_rate = ratio(sum(flagged), sum(flagged) + sum(passed))
     else:
@@ -70,12 +83,12 @@ def point(curve: Curve, edge: int) -> Point:
         flag_rate=defined(flag_rate),
         cost=None if goal.costs is None else float(outcomes.cost(goal.costs, amounts)),
         intervals=_intervals(outcomes, squares),
-        bounds=_bounds(rows, flagged[UNLABELLED], passed[UNLABELLED]),
+        bounds=bounds(by_rows),
     )
 
 
-def _at(by_class: Array, edge: int) -> Confusion[float]:
-    passed, flagged = by_side(by_class, edge)
+def _confusion(sides: BySide) -> Confusion[float]:
+    passed, flagged = sides
     return Confusion(flagged[POSITIVES], flagged[NEGATIVES], passed[POSITIVES], passed[NEGATIVES])
 
 
@@ -91,8 +104,9 @@ def _intervals(outcomes: Confusion[float], squares: Confusion[float]) -> Ranges:
     return Ranges(of_share(outcomes.fp, squares.fp), of_share(outcomes.fn, squares.fn), f1)
 
 
-def _bounds(rows: Confusion[float], flagged: int, passed: int) -> Ranges:
+def bounds(by_rows: BySide) -> Ranges:
     """The unlabelled rows on each side are all wrong at worst, and all right at best."""
+    rows, (passed, flagged) = _confusion(by_rows), (side[UNLABELLED] for side in by_rows)
     worst = Confusion(rows.tp, rows.fp + flagged, rows.fn + passed, rows.tn)
     best = Confusion(rows.tp + flagged, rows.fp, rows.fn, rows.tn + passed)
     return Ranges(_range(worst.precision, best.precision), _range(worst.recall, best.recall), _range(worst.f1, best.f1))

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from operator import attrgetter
 
+import numpy as np
+
 from monitor.counts.arrays import Array, Floats, Ints
 from monitor.counts.histogram import Histogram
 
@@ -38,3 +40,7 @@ class Sums:
 
     def over(self, edges: Floats) -> Histogram:
         return Histogram(edges, self.rows, self.weights, self.squares, self.amounts)
+
+    def by_sides(self) -> Histogram:
+        """From sums by [class, side]: a histogram with one bin for each, so that its edge 1 is the threshold."""
+        return self.map(lambda cells: np.pad(cells, ((0, 0), (0, 1)))).over(np.arange(3.0))

@@ -7,18 +7,16 @@ from dataclasses import replace
 from msgspec import structs
 
 from monitor.config.policy import Policy
-from monitor.decide.holding import first_hold
-from monitor.decide.holds import BEHIND
-from monitor.decide.recommend import recommend
+from monitor.decide.holds import BEHIND, first_hold
+from monitor.decide.recommend import Recommendation, recommend
 from monitor.decide.threshold_state import ThresholdState
-from monitor.engine.model_state import ModelState
-from monitor.engine.report import Recommendation
-from monitor.labels.estimates import Assessment
+from monitor.decide.traffic import newest_traffic
+from monitor.labels.estimator import Estimator
 from monitor.window.spans import tuned_span
 
 
 def advise(
-    watch: ModelState, version: str, standings: Mapping[str, ThresholdState], now: int, caught_up: bool
+    estimators: Mapping[str, Estimator], standings: Mapping[str, ThresholdState], caught_up: bool
 ) -> dict[str, Recommendation]:
     """By decision. `standings` come from the lowest decision to the highest.
 
@@ -29,9 +27,9 @@ def advise(
     for decision, standing in standings.items():
         above.pop(0)
         ceiling = min((min(other.threshold, other.recommended) for other in above), default=math.inf)
-        assessment = Assessment(watch, version, decision, now)
-        policy = _between(assessment.policy, watch.model.threshold_range, floor, ceiling, standing.recommended)
-        advice[decision] = _recommend(assessment, policy, standing, caught_up)
+        estimator = estimators[decision]
+        policy = _between(estimator.policy, estimator.model.threshold_range, floor, ceiling, standing.recommended)
+        advice[decision] = _recommend(estimator, policy, standing, caught_up)
         floor = max(standing.threshold, standing.recommended, advice[decision].threshold)
     return advice
 
@@ -48,20 +46,20 @@ def _between(policy: Policy, limits: tuple[float, float], floor: float, ceiling:
     return policy.model_copy(update={"guardrails": rails.model_copy(update=bounds)})
 
 
-def _recommend(assessment: Assessment, policy: Policy, standing: ThresholdState, caught_up: bool) -> Recommendation:
-    now, hold = assessment.now, first_hold(assessment) if caught_up else BEHIND
-    firm, traffic = standing, assessment.traffic if policy.constraints.max_flags_per_day else None
+def _recommend(estimator: Estimator, policy: Policy, standing: ThresholdState, caught_up: bool) -> Recommendation:
+    now, hold = estimator.now, first_hold(estimator) if caught_up else BEHIND
+    firm, traffic = standing, newest_traffic(estimator) if policy.constraints.max_flags_per_day else None
     if standing.provisional:  # it never came into force, so real steps go from the threshold that did
         firm = replace(standing, recommended=standing.threshold, moved_at=None)
-    advice = recommend(assessment.tuned.histogram, assessment.tuned_span, policy, firm, now, hold, traffic)
+    advice = recommend(estimator.tuned, estimator.tuned_span, policy, firm, now, hold, traffic)
     if (
         advice.hold == "too_few_labels"
-        and assessment.young
-        and (standing.provisional or assessment.elder is not assessment)
+        and estimator.young
+        and (standing.provisional or estimator.reference is not estimator)
     ):
-        recent = tuned_span(assessment.model, now, "recent")
-        if (estimate := assessment.estimate(assessment.series, recent)).basis == "corrected":
-            advice = recommend(estimate.histogram, recent, policy, standing, now, first_hold(assessment.elder), traffic)
+        recent = tuned_span(estimator.model, now, "recent")
+        if (estimate := estimator.estimate(estimator.series, recent)).basis == "corrected":
+            advice = recommend(estimate, recent, policy, standing, now, first_hold(estimator.reference), traffic)
             return structs.replace(
                 advice, provisional=True, reason=f"provisional, until labels settle: {advice.reason}"
             )

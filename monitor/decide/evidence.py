@@ -6,8 +6,9 @@ from monitor.config.times import format_time
 from monitor.counts.confusion import defined
 from monitor.counts.histogram import NEGATIVES, POSITIVES, UNLABELLED
 from monitor.counts.intervals import Z_TWO_SIDED
-from monitor.counts.point import Point, point
+from monitor.counts.point import Point
 from monitor.decide.gain import ObjectiveGain
+from monitor.labels.estimate import Estimate
 from monitor.window.spans import Span
 
 
@@ -27,15 +28,16 @@ class Evidence(Struct, frozen=True, kw_only=True):
     end: str
 
 
-def gather_evidence(stakes: ObjectiveGain, span: Span, before: int, after: int) -> Evidence:
+def gather_evidence(estimate: Estimate, stakes: ObjectiveGain, span: Span, before: int, after: int) -> Evidence:
     curve = stakes.curve
-    rows, in_force = curve.histogram.rows.sum(axis=1).tolist(), point(curve, before)
+    rows, in_force = curve.histogram.rows.sum(axis=1).tolist(), estimate.point(curve.goal, before)
     gain = stakes.gain(before, after)
-    value, reach = defined(gain.value), Z_TWO_SIDED * gain.error
+    known = estimate.usable and not (curve.goal.objective == "cost" and in_force.cost is None)
+    value, reach = defined(gain.value) if known else None, Z_TWO_SIDED * gain.error
     return Evidence(
         objective=curve.goal.objective,
         before=in_force,
-        after=in_force if before == after else point(curve, after),
+        after=in_force if before == after else estimate.point(curve.goal, after),
         gain=value,
         gain_interval=None if value is None or defined(reach) is None else (value - reach, value + reach),
         positives=rows[POSITIVES],

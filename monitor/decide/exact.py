@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import msgspec
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from pydantic import ValidationError
 
 from monitor.config.load import explain
+from monitor.config.model import MissingLabels
 from monitor.config.policy import Goal, Objective
 from monitor.counts.arrays import Array, Floats, Ints, Mask
 from monitor.counts.curve import Curve
@@ -23,8 +24,10 @@ from monitor.counts.histogram import (
     exact_histogram,
     histogram_over,
 )
-from monitor.counts.point import Point, point
+from monitor.counts.point import Point
 from monitor.errors import UsageError
+from monitor.labels.estimate import Basis, Estimate, Labelling, estimate, estimate_whole
+from monitor.labels.warnings import NO_AMOUNTS, InputWarning, warnings
 
 
 @dataclass(frozen=True)
@@ -46,11 +49,16 @@ class Sweep:
     negatives: int
     unlabelled: int
     weighted: bool
+    basis: Basis
+    """What the ratios rest on. They are None if it is "selective"."""
+    warnings: list[InputWarning]
+    """Signs that the rows do not mean what they are taken to. Empty when all is well."""
+    labelling: Labelling = field(repr=False)
     goal: Goal = field(repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, with the pick's figures at the top level."""
-        figures = {name: value for name, value in vars(self).items() if name not in ("best", "goal")}
+        figures = {name: value for name, value in vars(self).items() if name not in ("best", "goal", "labelling")}
         pick = msgspec.to_builtins(self.best) if self.best else dict.fromkeys(Point.__struct_fields__)
         return {**pick, **msgspec.to_builtins(figures), **self.goal.model_dump()}
 
@@ -60,6 +68,11 @@ class Rows(NamedTuple):
     classes: Ints
     weight: Floats | None
     amount: Floats | None
+
+    def under(self, missing_labels: MissingLabels) -> "Rows":
+        if missing_labels != "negative":
+            return self
+        return self._replace(classes=np.where(self.classes == UNLABELLED, np.int8(NEGATIVES), self.classes))
 
 
 def sweep(
@@ -76,6 +89,7 @@ def sweep(
     current: float | None = None,
     weights: ArrayLike | None = None,
     amounts: ArrayLike | None = None,
+    missing_labels: MissingLabels = "unknown",
 ) -> Sweep:
     """Find the best threshold. A score at or above it is flagged, and ties go to the highest threshold.
 
@@ -93,6 +107,7 @@ def sweep(
         current: A threshold to compare the pick with.
         weights: Each row's inverse probability of being labelled. They weight ratios and costs, not counts.
         amounts: Each row's amount, for "per_amount" costs. None or NaN counts as 0.
+        missing_labels: What a row with no label is: "unknown", "negative", or "at_random" given its score.
 
     Raises:
         UsageError: An argument is unusable. Constraints that cannot be met are not an error.
@@ -106,51 +121,87 @@ def sweep(
         raise UsageError(f"step: {step} is not a number above 0 and up to 1e15; try 0.01")
     if current is not None and not math.isfinite(current):
         raise UsageError(f"current: {current} is not a finite number")
+    if missing_labels not in get_args(MissingLabels):
+        raise UsageError(f"missing_labels: {missing_labels!r} is not one of {', '.join(get_args(MissingLabels))}")
     priced_by_amount = goal.costs is not None and goal.costs.per_amount is not None
     if priced_by_amount and amounts is None:
         raise UsageError("amounts: costs per amount need them")
-    score, classes, weight, amount = rows = columns(scores, labels, weights, amounts if priced_by_amount else None)
+    rows = columns(scores, labels, weights, amounts if priced_by_amount else None)
+    heard, rows = rows.classes == NEGATIVES, rows.under(missing_labels)
+    finest = _finest(rows, goal, missing_labels)
+    edge = 0 if current is None else finest.edge(current)
+    flagged = np.count_nonzero(heard & (rows.score >= finest.edges[edge])) if missing_labels == "negative" else 0
+    exact = estimate_whole(
+        finest, edge, Labelling(missing_labels), np.array([np.count_nonzero(heard) - flagged, flagged])
+    )
+    labelling = Labelling(missing_labels, doubt=exact.doubt)
+    tried = exact
+    if step is not None:
+        tried = estimate_over(exact_histogram(rows.score, rows.classes, step).edges, rows, labelling, current)
 
-    exact = Curve(_finest(rows, goal), goal)
-    tried = exact if step is None else Curve(exact_histogram(score, classes, step, weight, amount), goal)
-    negatives, positives, unlabelled = exact.histogram.rows.sum(axis=1).tolist()
-    choice = tried.choose()
-    feasible = choice.feasible if choice else bool(tried.shortfall.min() == 0)
-    chosen = point(tried, choice.edge) if choice else None
-    reason = _lacking_class(exact) or (None if feasible else "no threshold meets the constraints")
+    curve, (negatives, positives, unlabelled) = Curve(tried.histogram, goal), finest.rows.sum(axis=1).tolist()
+    unknown = (
+        exact.doubt.message
+        if exact.doubt
+        else NO_AMOUNTS
+        if goal.objective == "cost" and exact.lacks_amounts(goal)
+        else None
+    )
+    choice = None if unknown else curve.choose()
+    feasible = choice.feasible if choice else bool(curve.shortfall.min() == 0)
+    feasible &= exact.usable or (min_recall, min_precision) == (None, None)
+    chosen = tried.point(goal, choice.edge) if choice else None
+    reason = unknown or _lacking_class(finest) or (None if feasible else "no threshold meets the constraints")
+    roc_auc, average_precision = exact.ranking()
+    threshold = chosen.threshold if chosen and current is None else current
     return Sweep(
         best=None if reason else chosen,
         reason=reason,
         feasible=feasible,
         nearest_miss=None if feasible else chosen,
-        current=None if current is None else _point_at(current, rows, goal),
-        roc_auc=exact.roc_auc,
-        average_precision=exact.average_precision if negatives else None,
+        current=None if current is None else _point_at(current, rows, goal, labelling),
+        roc_auc=roc_auc,
+        average_precision=average_precision if negatives else None,
         positives=positives,
         negatives=negatives,
         unlabelled=unlabelled,
-        weighted=weight is not None,
+        weighted=rows.weight is not None,
+        basis=exact.basis,
+        warnings=list(warnings(exact, goal, None if threshold is None else finest.edge(threshold))),
+        labelling=labelling,
         goal=goal,
     )
 
 
-def _finest(rows: Rows, goal: Goal) -> Histogram:
+def estimate_over(edges: Floats, rows: Rows, labelling: Labelling, current: float | None) -> Estimate:
+    """The edges must span the scores. Whether labels are selective has been judged on finer ones."""
+    counts = histogram_over(edges, *rows)
+    if labelling.missing != "at_random":
+        sampled = rows.weight is not None
+        return Estimate(counts, "selective" if labelling.doubt else "labelled", labelling.doubt, sampled)
+    return estimate(counts, 0 if current is None else counts.edge(current), labelling)
+
+
+def _finest(rows: Rows, goal: Goal, missing_labels: MissingLabels) -> Histogram:
     """As good as a bin for each distinct score, and smaller where it can be."""
     rewards_false_positives = goal.costs is not None and goal.costs.fp < goal.costs.tn
-    if rows.weight is None and rows.amount is None and not rewards_false_positives:
+    if rows.weight is None and rows.amount is None and not rewards_false_positives and missing_labels == "unknown":
         return corner_histogram(rows.score, rows.classes)
     return exact_histogram(rows.score, rows.classes, weight=rows.weight, amount=rows.amount)
 
 
-def _point_at(threshold: float, rows: Rows, goal: Goal) -> Point:
-    edges = np.array([-np.inf, threshold, np.inf])
-    return point(Curve(histogram_over(edges, *rows), goal), edge=1)
+def _point_at(threshold: float, rows: Rows, goal: Goal, labelling: Labelling) -> Point:
+    scores = (
+        rows.score if labelling.missing == "at_random" else rows.score[:0]
+    )  # each label stands for the scores near it
+    edges = np.unique(np.append(scores, [-np.inf, threshold, np.inf]))
+    return estimate_over(edges, rows, labelling, threshold).point(goal, int(edges.searchsorted(threshold)))
 
 
-def _lacking_class(curve: Curve) -> str | None:
-    totals = {"positive": curve.outcomes.tp[0], "negative": curve.outcomes.fp[0]}
+def _lacking_class(counts: Histogram) -> str | None:
+    totals = {"positive": counts.weights[POSITIVES].sum(), "negative": counts.weights[NEGATIVES].sum()}
     if lacking := " or ".join(name for name, total in totals.items() if not total):
-        counted = " with a weight above 0" * curve.histogram.weighted
+        counted = " with a weight above 0" * counts.weighted
         return f"there is no {lacking} label{counted}, and picking a threshold needs both classes"
     return None
 

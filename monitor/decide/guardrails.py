@@ -15,6 +15,8 @@ _Z_SKILL = 3.0
 """By how many standard errors the ROC AUC must pass one half."""
 _Z_FRESH, _Z_GROWTH, _Z_SEASONED = 2.1, 0.3, 4.5
 """The evidence that replaces a new threshold, what each window of age adds, and the most."""
+_LEAST_BETWEEN = 20
+"""The labelled rows, in Kish's effective number, that can speak for more than twice as many."""
 _LEAST_PROGRESS = 0.1
 """The share of the allowed step below which a step is not worth a cooldown."""
 
@@ -29,6 +31,20 @@ def too_few_labels(sizes: list[float], guardrails: Guardrails) -> Hold | None:
                 "wait for more, or lengthen the longest window",
             )
     return None
+
+
+def too_few_between(curve: Curve, start: int, target: int) -> Hold | None:
+    """A move is about the predictions between two thresholds. A handful of weighted ones cannot speak for them."""
+    histogram, between = curve.histogram, slice(*sorted((start, target)))
+    weight, squares = (float(sums[:2, between].sum()) for sums in (histogram.weights, histogram.squares))
+    labels, rows = weight * weight / squares if squares else 0, max(int(histogram.rows[:, between].sum()), weight)
+    if labels >= min(_LEAST_BETWEEN, rows / 2):
+        return None
+    return Hold(
+        "too_few_labels",
+        f"the {rows:,.0f} predictions between {histogram.edges[start]:g} and {histogram.edges[target]:g} have labels "
+        f"worth {labels:.0f}, and {_LEAST_BETWEEN} are needed; enlarge the holdout or audit, or the longest window",
+    )
 
 
 def no_better_than_random(curve: Curve, sizes: list[float]) -> Hold | None:

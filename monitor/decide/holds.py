@@ -1,11 +1,16 @@
 """Named reasons not to move a threshold."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from monitor.config.times import format_duration
-from monitor.counts.cohorts import Delays
+from monitor.config.times import format_duration, format_time
+from monitor.counts.cohorts import Triangle
 from monitor.counts.histogram import NEGATIVES, POSITIVES, Histogram
 from monitor.counts.intervals import wilson
+from monitor.labels.estimator import Estimator
+from monitor.labels.outages import Outage
+from monitor.window.ledger import Repeats
+from monitor.window.spans import Span
 
 _LEAST_TELLING = 20
 _LEAST_LATE, _Z_LATE = 5, 3.0
@@ -19,20 +24,36 @@ class Hold:
     reason: str  # what was seen, and what to do about it
 
 
-@dataclass(frozen=True)
-class Repeats:
-    """Counts that fade with event time, so that they tell of the present."""
-
-    predictions: float = 0  # repeats too
-    conflicts: float = 0
-    at: int = 0
-
-    def plus(self, predictions: int, conflicts: int, at: int, half_life: int) -> "Repeats":
-        kept = 0.5 ** (max(at - self.at, 0) / half_life)
-        return Repeats(self.predictions * kept + predictions, self.conflicts * kept + conflicts, max(at, self.at))
-
-
 BEHIND = Hold("behind", "the input has not been read to its end; this clears once the monitor catches up")
+
+
+def first_hold(estimator: Estimator) -> Hold | None:
+    """The first reason, beyond the number of labels and what they favour, not to move a version's threshold."""
+    model, tuned = estimator.model, estimator.tuned
+    return (
+        conflicting_ids(estimator.windows.ledger.counts.lately)
+        or labels_stopped(estimator.labels.history.outages, estimator.tuned_span)
+        or scores_out_of_range(tuned.histogram, model.score_range)
+        or (Hold(tuned.doubt.name, tuned.doubt.message) if tuned.doubt else None)
+        or horizon_too_short(
+            estimator.statistics.triangle(estimator.version), estimator.tuned_span, model.horizon or model.step
+        )
+    )
+
+
+def labels_stopped(outages: Iterable[Outage], tuned: Span) -> Hold | None:
+    """Missing labels would pass for negatives, or leave a window that stands for nothing."""
+    for outage in outages:
+        since = format_time(outage.since)
+        if outage.until is None:
+            return Hold("labels_stopped", f"labels have stopped or thinned since {since}; restore their feed")
+        if outage.touches(tuned.start, tuned.end):
+            return Hold(
+                "labels_stopped",
+                f"the tuned window lacks labels that were due from {since} to {format_time(outage.until)}; "
+                "send them, or wait until it has moved past them",
+            )
+    return None
 
 
 def conflicting_ids(lately: Repeats) -> Hold | None:
@@ -58,10 +79,11 @@ def scores_out_of_range(histogram: Histogram, score_range: tuple[float, float]) 
     return None
 
 
-def horizon_too_short(delays: Delays, horizon: int) -> Hold | None:
+def horizon_too_short(delays: Triangle, tuned: Span, horizon: int) -> Hold | None:
     """If labels keep coming after the horizon, the settled window still lacks some."""
+    periods = int(delays.ends.searchsorted(tuned.end)) + 1  # those that reach into it
     for kind, name in ((POSITIVES, "positive"), (NEGATIVES, "negative")):
-        rows = delays.sums.rows[:, kind].sum(axis=0)
+        rows = delays.sums.rows[:periods, kind::2].sum(axis=(0, 1))
         late = int(rows[delays.ages[:-1] >= horizon].sum())
         if late >= _LEAST_LATE and _surely_notable(late, int(rows.sum())):
             longest = delays.ages[1 + rows.cumsum().searchsorted(0.99 * rows.sum())]

@@ -4,30 +4,50 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from msgspec import Struct
 
 from monitor.config.policy import Policy
 from monitor.config.times import format_duration
 from monitor.counts.curve import Curve
-from monitor.counts.histogram import Histogram
-from monitor.counts.occupied import occupied
-from monitor.counts.point import Point, point
+from monitor.counts.point import Point
 from monitor.counts.traffic import Traffic
 from monitor.decide import guardrails
 from monitor.decide.constraints import Feasibility, Verdict, daily_floor
-from monitor.decide.evidence import gather_evidence
+from monitor.decide.evidence import Evidence, gather_evidence
 from monitor.decide.gain import ObjectiveGain
 from monitor.decide.holds import Hold
 from monitor.decide.optimum import Optimum
 from monitor.decide.threshold_state import ThresholdState
-from monitor.engine.report import Recommendation
+from monitor.labels.estimate import Estimate
+from monitor.labels.warnings import NO_AMOUNTS
 from monitor.window.spans import Span
 
-_OF_LABELS = {"too_few_labels", "selective_labels", "labels_stopped", "horizon_too_short", "no_better_than_random"}
+_OF_LABELS = {
+    "too_few_labels",
+    "selective_labels",
+    "unmatched_labels",
+    "no_amounts",
+    "labels_stopped",
+    "horizon_too_short",
+    "no_better_than_random",
+}
 _WELL_USED = 0.8  # of a daily budget
 
 
+class Recommendation(Struct, frozen=True, kw_only=True):
+    status: Literal["update", "keep", "hold"]
+    reason: str
+    hold: str | None = None  # the name of the rule that holds
+    best: float | None  # the estimated optimum, before guardrails
+    threshold: float  # what is recommended after them
+    provisional: bool = False  # from the recent view, for a young version; `auto` never applies it
+    constraints: Verdict | None = None  # at that threshold; None if there are none
+    nearest_miss: Point | None = None  # when no threshold meets the constraints
+    evidence: Evidence
+
+
 def recommend(
-    histogram: Histogram,
+    estimate: Estimate,
     span: Span,
     policy: Policy,
     standing: ThresholdState,
@@ -39,8 +59,8 @@ def recommend(
 
     Steps go from the last recommendation, whether or not it is in force, so `advise` is a dry run of `auto`.
     """
-    case = _Case(histogram, policy, standing, traffic)
-    hold = hold or case.hold()
+    case = _Case(estimate, policy, standing, traffic)
+    hold = hold or case.hold(now, span.window)
     if hold is None:
         step = case.step(now, span.window)
     elif hold.name in _OF_LABELS and (by_budget := case.step_without_labels(now, span.window)):
@@ -60,7 +80,7 @@ def recommend(
         threshold=threshold,
         constraints=case.verdict(step.edge),
         nearest_miss=case.nearest_miss(),
-        evidence=gather_evidence(case.stakes, span, case.in_force, step.edge),
+        evidence=gather_evidence(case.estimate, case.stakes, span, case.in_force, step.edge),
     )
 
 
@@ -73,39 +93,57 @@ class _Step:
 class _Case:
     """One window, and where the threshold stands in it. Edges are those of the occupied bins."""
 
-    def __init__(self, histogram: Histogram, policy: Policy, standing: ThresholdState, traffic: Traffic | None) -> None:
+    def __init__(self, estimate: Estimate, policy: Policy, standing: ThresholdState, traffic: Traffic | None) -> None:
         self._policy, self._guardrails, self._moved_at = policy, policy.guardrails, standing.moved_at
+        histogram = estimate.histogram
         bounded = guardrails.bounded_edges(histogram.edges, self._guardrails)
         marks = [histogram.edge(standing.threshold), histogram.edge(standing.recommended), *bounded[:1], *bounded[-1:]]
         if traffic is not None:
             marks += np.minimum(traffic.rows.nonzero()[0], len(histogram.edges) - 1).tolist()
-        histogram = occupied(histogram, marks)
+        self.estimate = estimate.occupied(marks)
+        histogram = self.estimate.histogram
         self.in_force, self.start = histogram.edge(standing.threshold), histogram.edge(standing.recommended)
         self._curve = Curve(histogram, policy, traffic)
         self.stakes, self._feasibility = ObjectiveGain(self._curve), Feasibility(self._curve)
         self._both_classes = all(self.stakes.labels)
-        solvable = self._both_classes and self._feasibility.plausible.any()
+        self._unpriced = policy.objective == "cost" and estimate.lacks_amounts(policy)
+        self._misleading = estimate.basis == "selective" or self._unpriced
+        solvable = self._both_classes and not self._misleading and self._feasibility.plausible.any()
         self.optimum = Optimum(self.stakes, self._feasibility) if solvable else None
 
     def threshold(self, edge: int) -> float:
         return float(self._curve.histogram.edges[edge])
 
-    def hold(self) -> Hold | None:
+    def hold(self, now: int, window: int) -> Hold | None:
         return (
-            guardrails.too_few_labels(self.stakes.labels, self._guardrails)
+            (Hold("no_amounts", NO_AMOUNTS) if self._unpriced else None)
+            or guardrails.too_few_labels(self.stakes.labels, self._guardrails)
             or guardrails.no_better_than_random(self._curve, self.stakes.labels)
             or guardrails.too_little_traffic(self._curve)
             or guardrails.constraints_infeasible(self._feasibility)
+            or self._too_few_between(now, window)
         )
+
+    def _too_few_between(self, now: int, window: int) -> Hold | None:
+        if self.optimum is None or not (hold := guardrails.too_few_between(self._curve, self.start, self.optimum.edge)):
+            return None
+        most = self._policy.constraints.max_flag_rate
+        needs_no_labels = self.start not in self._bounded or (
+            most is not None and self._curve.flag_rate[self.start] > most
+        )
+        moves = self.step(now, window).edge != self.start
+        return hold if moves and not needs_no_labels else None
 
     def verdict(self, edge: int) -> Verdict | None:
         if not self._feasibility.constrained:
             return None
-        return self._feasibility.verdict(edge) if self._both_classes else "undecided"
+        limits = self._policy.constraints
+        unknown = not self.estimate.usable and (limits.min_recall, limits.min_precision) != (None, None)
+        return self._feasibility.verdict(edge) if self._both_classes and not unknown else "undecided"
 
     def nearest_miss(self) -> Point | None:
-        choice = self._curve.choose() if self._both_classes and self.optimum is None else None
-        return None if choice is None else point(self._curve, choice.edge)
+        choice = self._curve.choose() if self._both_classes and not self._misleading and self.optimum is None else None
+        return None if choice is None else self.estimate.point(self._policy, choice.edge)
 
     def step(self, now: int, window: int) -> _Step:
         """Move only for a cause, and then only as far and as soon as the guardrails allow. Nothing may hold."""

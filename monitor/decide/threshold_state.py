@@ -1,8 +1,11 @@
 """Where one threshold stands. It outlives the series that it was tuned on."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from monitor.config.policy import Mode, Policy
+
+_MOST_EARLIER = 64
 
 
 @dataclass(frozen=True)
@@ -14,6 +17,7 @@ class ThresholdState:
     moved_at: int | None = None  # when the recommendation last changed
     provisional: bool = False  # if so, the recommendation rests on unsettled labels, and does not come into force
     mode: Mode | None = None  # None if a checkpoint does not say
+    earlier: tuple[tuple[int, float], ...] = ()  # the latest thresholds before this one, each as (its end, its value)
 
     @classmethod
     def fresh(cls, policy: Policy) -> "ThresholdState":
@@ -25,3 +29,13 @@ class ThresholdState:
             return replace(ThresholdState.fresh(policy), sequence=self.sequence)
         threshold = policy.threshold if policy.mode == "advise" else self.threshold
         return replace(self, threshold=threshold, mode=self.mode and policy.mode)
+
+    def earlier_than(self, threshold: float, at: int) -> tuple[tuple[int, float], ...]:
+        """What `earlier` is once a threshold has come into force at this time."""
+        if threshold == self.threshold:
+            return self.earlier
+        return (*(each for each in self.earlier[1 - _MOST_EARLIER :] if each[0] < at), (at, self.threshold))
+
+
+ThresholdStates = Mapping[tuple[str, str], ThresholdState]
+"""One model's, by version and decision."""

@@ -10,20 +10,19 @@ from msgspec.structs import asdict, replace
 from monitor.config.policy import Objective, Policy
 from monitor.config.times import SECOND, parse_time
 from monitor.counts.arrays import Floats, Ints
+from monitor.counts.cohorts import FLAGGED
 from monitor.counts.confusion import defined
 from monitor.counts.curve import Curve
-from monitor.counts.histogram import NEGATIVES, UNLABELLED, Histogram
-from monitor.counts.point import Point, point
-from monitor.counts.sums import Sums
+from monitor.counts.histogram import NEGATIVES, UNLABELLED
+from monitor.counts.point import Point
 from monitor.engine.messages import ThresholdMessage
 from monitor.engine.model_state import SLICE, ModelState
-from monitor.labels.selection import UNSAMPLED, amply_labelled, selective_labelling, stand_ins
-from monitor.window.counted import CLASSES, Counted, merge_unobservable
+from monitor.labels.estimate import Basis, Estimate, estimate_whole
+from monitor.labels.warnings import NO_AMOUNTS
+from monitor.window.counted import CLASSES, UNOBSERVABLE, Counted, merge_unobservable
 from monitor.window.spans import tuned_span
 from monitor.window.tally import Tally
-
-_SIDES = np.arange(3.0)  # as the edges of a histogram: passed, flagged, and the empty last bin
-_FLAGGED = 1
+from monitor.window.zones import silence_as_negatives
 
 
 class Outcome(Point, frozen=True, kw_only=True):
@@ -43,6 +42,7 @@ class Backtest(Struct, frozen=True, kw_only=True):
     followed: Outcome  # it has no one threshold
     fixed: Outcome  # at the configured threshold
     hindsight: Outcome | None  # at the best single threshold that meets the constraints
+    basis: Basis
     doubt: str | None  # why there are no ratios or costs
 
 
@@ -72,7 +72,7 @@ class Scorecard:
     """One model's predictions, each counted once, when its label can no longer change."""
 
     def __init__(self, name: str, watch: ModelState) -> None:
-        self._name, self._ledger, self._model = name, watch.ledger, watch.model
+        self._name, self._watch, self._ledger, self._model = name, watch, watch.ledger, watch.model
         self._grid = watch.windows.grid  # every configured threshold is one of its edges
         self._counted_to = 0  # in seconds
         self._tally = Tally(2, CLASSES, len(self._grid.edges))  # [side, class, bin], for each track
@@ -90,7 +90,7 @@ class Scorecard:
         self._count_to(tuned_span(self._model, now).end if self._model.missing_labels == "negative" else now + SECOND)
         for version in sorted({version for version, _ in self._tracks}):
             for decision in self._model.decision_names:
-                yield self._result(version, decision)
+                yield self._result(version, decision, now)
 
     def _track(self, version: str, decision: str) -> _Track:
         if (version, decision) not in self._tracks:
@@ -111,58 +111,49 @@ class Scorecard:
         rows, scores = Counted(self._ledger, addresses), self._ledger.table.read("score", addresses)
         kind, bins = rows.kind, self._grid.bins(scores)
         if self._model.missing_labels == "negative":
-            kind = np.where(kind == UNLABELLED, NEGATIVES, kind)
+            for outage in self._watch.label_history.outages:  # the labels that did come would all be positive
+                kind = np.where(outage.touches(rows.second * SECOND, rows.second * SECOND + 1), UNOBSERVABLE, kind)
         for decision in self._model.decision_names:
             track = self._track(version, decision)
             side = scores >= track.thresholds_at(rows.second * SECOND)
             cells = (side * CLASSES + kind) * len(self._grid.edges) + bins
             self._tally.add(np.full(len(cells), track.number), cells, np.ones_like(cells), rows.sums)
 
-    def _result(self, version: str, decision: str) -> Backtest:
+    def _result(self, version: str, decision: str, now: int) -> Backtest:
         track = self._track(version, decision)
         policy, sums = _judged(track.policy), self._tally.read(track.number, slice(None))
-        by_class = sums.map(lambda cells: merge_unobservable(cells.swapaxes(0, 1)))  # [class, side, bin]
-        by_class, doubt = self._standing_for_all(by_class, policy.threshold)
-        by_side = by_class.map(lambda cells: np.pad(cells.sum(axis=2), ((0, 0), (0, 1)))).over(_SIDES)
-        by_score = self._by_score(by_class)
-        curve = Curve(by_score, policy)
-        choice = curve.choose() if by_score.weights[:UNLABELLED].any() and not doubt else None
+        heard = sums.rows[:, NEGATIVES].sum(axis=0)
+        if self._model.missing_labels == "negative":
+            sums = sums.map(lambda cells: silence_as_negatives(*[cells.swapaxes(0, 1)] * 2).swapaxes(0, 1))
+        by_side = sums.map(lambda cells: merge_unobservable(cells.swapaxes(0, 1)))  # [class, side, bin]
+        counts = self._grid.histogram(by_side.map(lambda cells: cells.sum(axis=1)))
+        edge, labelling = counts.edge(policy.threshold), self._watch.labels(decision, now).labelling
+        by_score = estimate_whole(counts, edge, labelling, np.array([heard[:edge].sum(), heard[edge:].sum()]))
+        followed = by_score.regrouped(counts, by_side)
+        curve, lacks_amounts = Curve(by_score.histogram, policy), by_score.lacks_amounts(policy)
+        choice = curve.choose() if counts.weights[:UNLABELLED].any() and by_score.usable and not lacks_amounts else None
         return Backtest(
             model=self._name,
             version=version or None,
             decision=decision,
             objective=policy.objective,
-            predictions=int(by_score.rows.sum()),
-            unlabelled=int(by_score.rows[UNLABELLED].sum()),
+            predictions=int(counts.rows.sum()),
+            unlabelled=int(counts.rows[UNLABELLED].sum()),
             changes=track.changes,
-            followed=replace(_outcome(Curve(by_side, policy), _FLAGGED, doubt), threshold=None),
-            fixed=_outcome(curve, by_score.edge(policy.threshold), doubt),
-            hindsight=_outcome(curve, choice.edge, doubt) if choice and choice.feasible else None,
-            doubt=doubt,
+            followed=replace(_outcome(followed, policy, FLAGGED), threshold=None),
+            fixed=_outcome(by_score, policy, edge),
+            hindsight=_outcome(by_score, policy, choice.edge) if choice and choice.feasible else None,
+            basis=by_score.basis,
+            doubt=by_score.doubt.message if by_score.doubt else NO_AMOUNTS if lacks_amounts else None,
         )
-
-    def _by_score(self, by_class: Sums) -> Histogram:
-        return self._grid.histogram(by_class.map(lambda cells: cells.sum(axis=1)))
-
-    def _standing_for_all(self, by_class: Sums, threshold: float) -> tuple[Sums, str | None]:
-        """The sums, corrected as a settled window's are; and why their labels cannot stand for all rows, if so."""
-        histogram = self._by_score(by_class)
-        edge = histogram.edge(threshold)
-        if self._model.missing_labels != "at_random":
-            return by_class, None if amply_labelled(histogram, edge) else selective_labelling(histogram, edge)
-        if not histogram.rows[UNLABELLED].any() or not histogram.rows[:UNLABELLED].any():
-            return by_class, None
-        if (factor := stand_ins(histogram, edge)) is None:
-            return by_class, UNSAMPLED
-        return by_class.weighed(np.pad(factor, (0, len(self._grid.edges) - len(factor)))), None
 
 
 def _judged(policy: Policy) -> Policy:
     return policy if policy.costs is None else policy.model_copy(update={"objective": "cost"})
 
 
-def _outcome(curve: Curve, edge: int, doubt: str | None) -> Outcome:
-    figures = point(curve, edge)
-    if doubt:
-        return Outcome(**asdict(figures.without_ratios()), value=None)
-    return Outcome(**asdict(figures), value=defined(curve.merit[edge]) if figures.cost is None else figures.cost)
+def _outcome(estimate: Estimate, policy: Policy, edge: int) -> Outcome:
+    figures = estimate.point(policy, edge)
+    if policy.costs is None and estimate.usable:
+        return Outcome(**asdict(figures), value=defined(Curve(estimate.histogram, policy).merit[edge]))
+    return Outcome(**asdict(figures), value=figures.cost)

@@ -16,6 +16,7 @@ from monitor.engine.messages import AlertMessage, Message, ThresholdMessage
 from monitor.engine.model_state import ModelState
 from monitor.engine.thresholds import Thresholds
 from monitor.intake.batch import Batch, Coded, Events
+from monitor.window.cadence import Cadence
 
 _MOST_STRIDES = 32  # no stride is a smaller share of the way, or short windows would make a long backlog slow
 CLOCK_SKEW = MINUTE  # a now that is ahead by less just waits
@@ -32,7 +33,8 @@ class Engine:
         self.thresholds = Thresholds()
         self.gaps: list[Gap] = []
         self.announcements = Announcements()
-        self.judges = {name: AlertEvaluator(name, watch) for name, watch in self.watches.items()}
+        self.judges = {name: AlertEvaluator(name, watch.alerts) for name, watch in self.watches.items()}
+        self.weights_mapped = _maps_weights(config)
         self._target = 0  # for now
         self._idle_strides = 0
 
@@ -52,7 +54,8 @@ class Engine:
             name: self.watches.get(name) or ModelState(model, config.limits) for name, model in config.models.items()
         }
         self.thresholds.configure(config.models)
-        self.judges = {name: AlertEvaluator(name, watch) for name, watch in self.watches.items()}
+        self.weights_mapped = _maps_weights(config)
+        self.judges = {name: AlertEvaluator(name, watch.alerts) for name, watch in self.watches.items()}
         for name, watch in self.watches.items():
             changed = recount or name in added or watch.model != config.models[name]
             watch.ledger.configure(config.models[name], config.limits)
@@ -135,7 +138,7 @@ class Engine:
         if self.now >= self._target:
             return True
         self._idle_strides = self._idle_strides + 1 if all(judge.idle for judge in self.judges.values()) else 0
-        stride = min(judge.pace.stride for judge in self.judges.values()) << self._idle_strides
+        stride = min(Cadence.of(watch.model).stride for watch in self.watches.values()) << self._idle_strides
         self._move_to(min(self.now + max(stride, (self._target - self.now) // _MOST_STRIDES), self._target))
         return False
 
@@ -143,8 +146,11 @@ class Engine:
         """Run the alerts' rules that are due. `slide` does so whenever the counts are right."""
         assert self.now is not None
         for name, judge in self.judges.items():
-            if judge.is_due(self.now):
-                judge.judge(self.now, self.thresholds.of_model(name), self.accepted, self.rejected)
+            watch = self.watches[name]
+            if judge.is_due(watch.model, self.now):
+                labels = [watch.labels(decision, self.now) for decision in watch.model.decision_names]
+                watch.label_history.observe(labels[0].statistics)
+                judge.judge(labels, self.thresholds.of_model(name), self.accepted, self.rejected)
 
     def decide(self, caught_up: bool) -> list[ThresholdMessage]:
         """Make new recommendations, and return the messages due. None counts until it is confirmed."""
@@ -194,6 +200,10 @@ class Engine:
 
     def _recount(self, name: str) -> None:
         self.watches[name].recount(self.thresholds.of_model(name), self.now)
+
+
+def _maps_weights(config: Config) -> bool:
+    return any("weight" in source.fields for source in config.inputs)
 
 
 def _describe_loss(watch: ModelState, refused: Coded[str], displaced: list[str]) -> str:

@@ -6,8 +6,9 @@ from msgspec import Struct
 
 from monitor.alerts.alert import Alert
 from monitor.counts.point import Point
-from monitor.decide.constraints import Verdict
-from monitor.decide.evidence import Evidence
+from monitor.decide.recommend import Recommendation
+from monitor.labels.estimate import Basis
+from monitor.labels.warnings import InputWarning
 from monitor.window.spans import View
 
 
@@ -40,7 +41,7 @@ class WindowReport(Point, frozen=True, kw_only=True):
     covered: float  # the share of the window that the state reaches back over
     predictions: int
     unlabelled: int
-    basis: Literal["labelled", "corrected", "selective", "too_early"]  # of the ratios; the last two give none
+    basis: Basis  # of the ratios; the last two give none
     roc_auc: float | None
     average_precision: float | None
     recommended: Point | None  # for whole series
@@ -62,18 +63,6 @@ class LabelReport(Struct, frozen=True, kw_only=True):
     flagged_coverage: float | None
     unflagged_coverage: float | None
     delays: list[DelayReport]
-
-
-class Recommendation(Struct, frozen=True, kw_only=True):
-    status: Literal["update", "keep", "hold"]
-    reason: str
-    hold: str | None = None  # the name of the rule that holds
-    best: float | None  # the estimated optimum, before guardrails
-    threshold: float  # what is recommended after them
-    provisional: bool = False  # from the recent view, for a young version; `auto` never applies it
-    constraints: Verdict | None = None  # at that threshold; None if there are none
-    nearest_miss: Point | None = None  # when no threshold meets the constraints
-    evidence: Evidence
 
 
 class SeriesReport(Struct, frozen=True, kw_only=True):
@@ -102,3 +91,4 @@ class Report(Struct, frozen=True, kw_only=True):
     series: list[SeriesReport]
     thresholds: list[ThresholdReport]
     alerts: list[Alert]  # those that are firing
+    warnings: list[InputWarning]  # empty when all is well

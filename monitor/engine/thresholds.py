@@ -10,10 +10,10 @@ from msgspec import to_builtins
 from monitor.config.model import DEFAULT_DECISION, ModelConfig
 from monitor.config.times import format_time, parse_time
 from monitor.decide.advice import advise
-from monitor.decide.threshold_state import ThresholdState
+from monitor.decide.recommend import Recommendation
+from monitor.decide.threshold_state import ThresholdState, ThresholdStates
 from monitor.engine.messages import ThresholdMessage
-from monitor.engine.model_state import ModelState, ThresholdStates
-from monitor.engine.report import Recommendation
+from monitor.engine.model_state import ModelState
 from monitor.errors import UsageError
 
 
@@ -96,7 +96,8 @@ class Thresholds:
         wanted, self.recommendations = self.standings | changes, {}
         for name, version in held:
             standings = {decision: wanted[Owner(name, version, decision)] for decision in models[name].decision_names}
-            for decision, advice in advise(watches[name], version, standings, now, caught_up).items():
+            estimators = {decision: watches[name].labels(decision, now).of(version) for decision in standings}
+            for decision, advice in advise(estimators, standings, caught_up).items():
                 self.recommendations[Owner(name, version, decision)] = advice
         due = [
             self._due(owner, standing, models, now)
@@ -120,6 +121,7 @@ class Thresholds:
                     None if message.moved_at is None else parse_time(message.moved_at),
                     message.provisional,
                     message.mode,
+                    known.earlier_than(message.threshold, parse_time(message.at)) if known else (),
                 )
 
     def _due(self, owner: Owner, standing: ThresholdState, models: Models, now: int) -> ThresholdMessage | None:

@@ -37,7 +37,11 @@ def _table(backtest: Backtest) -> Table:
         if outcome is not None:
             table.add_row(
                 name if outcome.threshold is None else f"{name}, {outcome.threshold:g}",
-                *(f"{count:,}" for count in (outcome.tp, outcome.fp, outcome.fn, outcome.tn)),
+                f"{outcome.tp:,}",
+                *(
+                    f"{count:,}" if backtest.basis != "selective" else "?"
+                    for count in (outcome.fp, outcome.fn, outcome.tn)
+                ),
                 *map(figure, (outcome.precision, outcome.recall)),
                 *[figure(outcome.value, ",.0f" if backtest.objective == "cost" else ".3f")] * own_column,
             )

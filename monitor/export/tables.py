@@ -30,6 +30,8 @@ def report_tables(report: Report) -> RenderableType:
         parts.append(Text("No window holds a prediction."))
     if report.alerts:
         parts += [Text(), *map(alert_line, report.alerts)]
+    for warning in report.warnings:
+        parts += [Text(), Text.assemble(("Warning ", "bold yellow"), printable(warning.message))]
     return Group(*parts)
 
 

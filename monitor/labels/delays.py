@@ -1,67 +1,111 @@
-"""How long labels take, learned from predictions whose labels are still coming."""
+"""How long labels take: the one model of it, with an estimate and its doubt.
+
+An *outcome* is a side and a class together, in the order tn, fn, fp, tp. Each has its own delays.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from monitor.counts.arrays import Array, Floats, Ints, Mask
-from monitor.counts.cohorts import Triangle
+from monitor.counts.cohorts import SIDES, Triangle
 
 _Z_UNLIKE = 3.5
-_LEAST_LABELS = 10  # of an outcome, before anything is taken to be known of its delays
+_LEAST_LABELS = 10  # of an outcome, before its delays are told from those of its class on the other side
 
 
 @dataclass(frozen=True)
-class DelayCurves:
-    """The share of labels that have come by the end of each class of delay, for each outcome and for all together.
+class DelayModel:
+    """The share of each outcome's labels that have come by each age. Within a class of delay, they come evenly.
 
-    Shares are of the labels that come within the oldest prediction's age. Until that reaches the horizon, they are
-    off by one factor for each outcome, which a comparison between cohorts cancels.
+    It is learned from all the predictions held, settled or not. Shares are of the labels that come within the oldest
+    one's age. Until that reaches the horizon, they are off by one factor for each outcome, which a comparison
+    between cohorts cancels.
     """
 
-    ends: Floats  # [class]
-    least: Floats  # [outcome, class]: a standard error under the estimate
-    most: Floats  # [outcome, class]: and one over it
-    known: Mask  # [outcome, 1]: whether it has enough labels to tell; if not, the two are 0 and 1
+    ages: Floats  # [age], from 0
+    shares: Floats  # [outcome, age]
+    errors: Floats  # [outcome, age]: standard errors
+    labels: Floats  # [outcome]: the effective number that it was learned from
     alike: Mask  # [outcome, outcome]: whether the two show no difference
-    overall: Floats  # [class]
+    overall: Floats  # [age]: the share for all outcomes together
 
     @classmethod
-    def learn(cls, triangle: Triangle, heard_to: int) -> "DelayCurves":
-        ends, counts = triangle.ages[1:], triangle.counts
-        visible = ends <= (heard_to - triangle.ends)[:, None]  # [stretch, class]
-        shares, seen = _lynden_bell(counts, visible[:, None]), counts.sum(axis=0).cumsum(axis=1)
-        error = shares * np.sqrt((1 - shares) / np.maximum(seen, 1))
-        known = (counts * visible[:, None]).sum(axis=(0, 2))[:, None] >= _LEAST_LABELS
-        least = np.where(known & (seen > 0), shares - error, 0)
+    def learn(cls, triangle: Triangle, heard_to: Ints) -> "DelayModel":
+        """`heard_to` is by outcome: the time up to which its labels have been reported."""
+        visible = triangle.ages[1:] <= (heard_to - triangle.ends[:, None])[..., None]  # [period, outcome, delay]
+        counts = triangle.effective_counts()
+        seen_in_time = counts * visible
+        exactly, at_most = seen_in_time.sum(axis=0), (counts.cumsum(axis=2) * visible).sum(axis=0)
+        seen, labels = np.pad(counts.sum(axis=0).cumsum(axis=1), ((0, 0), (1, 0))), seen_in_time.sum(axis=(0, 2))
+        known = labels >= _LEAST_LABELS
 
-        sizes = np.maximum(seen[:, -1:], 1)
-        mean = ((shares * sizes)[:, None] + shares * sizes) / (sizes[:, None] + sizes)
-        inverse = 1 / sizes[:, None] + 1 / sizes
-        noise = _Z_UNLIKE * np.sqrt(mean * (1 - mean) * inverse) + inverse
-        alike = (np.abs(shares[:, None] - shares) <= noise).all(axis=2) & known & known.T
-        most = np.where(known, np.minimum(shares + error, 1), 1)
-        return cls(ends, least, most, known, alike, _lynden_bell(counts.sum(axis=1), visible))
+        def pooled(by_outcome: Array) -> Array:
+            """With both sides together, for an outcome that has too few labels."""
+            both = by_outcome + np.roll(by_outcome, len(SIDES), axis=-2)
+            return np.where(known[:, None], by_outcome, both)
 
-    def at_least(self, ages: Ints) -> Floats:
-        """For ages by [outcome, cohort]. The first class is so short that it counts as no delay."""
-        passed = np.maximum(self.ends.searchsorted(ages, "right") - 1, 0)
-        return np.where(ages >= 0, np.take_along_axis(self.least, passed, axis=1), 0)
+        shares = _lynden_bell(pooled(exactly), pooled(at_most), pooled(seen[:, 1:]))
+        errors = shares * np.sqrt((1 - shares) / np.maximum(seen, 1)) + (seen == 0) / (seen[:, -1:] + 1)
+        overall = _lynden_bell(exactly.sum(axis=0), at_most.sum(axis=0), seen[:, 1:].sum(axis=0))
+        return cls(
+            triangle.ages, shares, errors, labels, _alike(shares, seen[:, -1:]) & known & known[:, None], overall
+        )
 
-    def at_most(self, ages: Ints) -> Floats:
-        return np.take_along_axis(self.most, self.ends[:-1].searchsorted(ages), axis=1)
+    @property
+    def known(self) -> Mask:
+        """[outcome]: whether it has enough labels of its own."""
+        return self.labels >= _LEAST_LABELS
 
-    def quantile(self, share: float) -> int:
-        return int(self.ends[self.overall.searchsorted(share)])
+    def between(self, youngest: Array, oldest: Array) -> Floats:
+        """The mean share over a range of ages. All three are by [outcome, cohort]."""
+        youngest, oldest = np.maximum(youngest, 0), np.maximum(oldest, 1)
+        areas = np.diff(self.ages) * (self.shares[:, 1:] + self.shares[:, :-1]) / 2
+        areas = np.pad(areas.cumsum(axis=1), ((0, 0), (1, 0)))
+
+        def area_to(age: Array) -> Array:
+            step = self.ages.searchsorted(age, "right") - 1
+            height = np.array([np.interp(row, self.ages, shares) for row, shares in zip(age, self.shares, strict=True)])
+            area, start = (np.take_along_axis(each, step, axis=1) for each in (areas, self.shares))
+            return np.asarray(area + (age - self.ages[step]) * (start + height) / 2)
+
+        return np.asarray(np.clip((area_to(oldest) - area_to(youngest)) / (oldest - youngest), 0, 1))
+
+    def at_least(self, ages: Array) -> Floats:
+        """A standard error under the share, for ages by [outcome, cohort]. The shortest delays count as none."""
+        passed = np.maximum(self.ages.searchsorted(ages, "right") - 1, 1)
+        least = np.take_along_axis(np.maximum(self.shares - self.errors, 0), passed, axis=1)
+        return np.where((ages >= 0) & self.known[:, None], least, 0)
+
+    def at_most(self, ages: Array) -> Floats:
+        reached = self.ages[1:-1].searchsorted(ages) + 1
+        most = np.take_along_axis(np.minimum(self.shares + self.errors, 1), reached, axis=1)
+        return np.where(self.known[:, None], most, 1)
+
+    def quantile(self, share: float, outcome: int | None = None) -> float:
+        """The delay within which this share of labels come."""
+        shares = self.overall if outcome is None else self.shares[outcome]
+        step = int(shares.searchsorted(share))
+        return float(np.interp(share, shares[step - 1 : step + 1], self.ages[step - 1 : step + 1]))
 
 
-def _lynden_bell(counts: Ints, visible: Mask) -> Floats:
-    """The product-limit estimator for right-truncated data. The first axis is the stretch, and the last the class.
+def _lynden_bell(exactly: Array, at_most: Array, all_at_most: Array) -> Floats:
+    """The product-limit estimator for right-truncated data. The last axis is the class of delay, and becomes the age.
 
-    Of the labels that took at most a given delay, the share that took just that long can be read from every stretch
-    that is old enough, whatever its traffic. One is added to each such total, so that a few cannot zero the product.
+    Of the labels that took at most a given delay, the share that took just that long can be read from every period
+    that is old enough to show it. If younger periods have quicker labels, one is added, so that they keep some share.
     """
-    hazard: Array = (counts * visible).sum(axis=0) / ((counts.cumsum(axis=-1) * visible).sum(axis=0) + 1)
-    shares = np.ones(hazard.shape)
-    shares[..., :-1] = np.cumprod(1 - hazard[..., :0:-1], axis=-1)[..., ::-1]
+    hazard = exactly / np.maximum(at_most + (all_at_most > at_most + 1e-6), 1e-9)
+    shares = np.ones((*hazard.shape[:-1], hazard.shape[-1] + 1))
+    shares[..., :-1] = np.cumprod(np.maximum(1 - hazard[..., ::-1], 0), axis=-1)[..., ::-1]
+    shares[..., 0] = 0
     return shares
+
+
+def _alike(shares: Floats, labels: Floats) -> Mask:
+    """Whether each pair of curves is within binomial noise at every age."""
+    sizes = np.maximum(labels, 1)
+    mean = ((shares * sizes)[:, None] + shares * sizes) / (sizes[:, None] + sizes)
+    inverse = 1 / sizes[:, None] + 1 / sizes
+    noise = _Z_UNLIKE * np.sqrt(np.maximum(mean * (1 - mean), 0) * inverse) + inverse
+    return np.asarray((np.abs(shares[:, None] - shares) <= noise).all(axis=2))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -9,19 +10,10 @@ from monitor.counts.arrays import Array, Floats, Ints, Mask, tail_sums
 from monitor.counts.cohorts import SIDES
 from monitor.counts.histogram import UNLABELLED
 from monitor.counts.sums import Sums
-from monitor.labels.delays import DelayCurves
 
 _TELLING_LABELS = 8
 _NEWS = 16
-
-
-@dataclass(frozen=True)
-class Arrived:
-    """Bounds on the share of each cohort's labels that have come."""
-
-    least: Floats  # [outcome, cohort]
-    most: Floats
-    in_step: Mask  # [outcome, outcome]: the two come together, so their shares are equal, whatever they are
+_A_DUMP = 3  # labels in one cohort's time
 
 
 @dataclass(frozen=True)
@@ -69,48 +61,75 @@ class Feed:
         """Between two stretches that have any."""
         return int(np.diff(np.flatnonzero(counts)).max(initial=1) - 1) * self.width
 
+    def normal_silence(self, counts: Array, period: int, expected: int = 0) -> int:
+        """Twice the longest gap, held or `expected`. Until the counts span two periods, a nightly batch is assumed."""
+        return 2 * (max(self.longest_gap(counts), expected, period * (self.extent(counts) < 2 * period)) + self.width)
+
+    @cached_property
     def lumpiness(self) -> Floats:
         """[outcome]: the mean silence before a label. It is a day for nightly dumps, and none for a steady feed."""
         labels, first = self.labels[: len(self.starts)], np.argmax(self.predictions > 0)
-        numbers = np.arange(len(labels))[:, None]
-        last_busy = np.maximum.accumulate(np.where(labels > 0, numbers, first - 1), axis=0)
-        silences = np.maximum(numbers[1:] - last_busy[:-1] - 1, 0)
-        return (silences * labels[1:]).sum(axis=0) / np.maximum(labels.sum(axis=0), 1) * self.width  # type: ignore[no-any-return]
-
-    def arrived(self, curves: DelayCurves, lumpiness: Floats) -> Arrived:
-        """The least is by a cohort's youngest prediction, and labels from before now. The most is by its oldest, and by
-        the newest label read, which in a backlog is ahead of now. A dump also brings labels that are not yet due.
-        """
-        busy_ends = self.starts[0] + (self.labels > 0) * (np.arange(len(self.labels))[:, None] + 1) * self.width
-        heard = self._heard_to(busy_ends[: len(self.starts)].max(axis=0), lumpiness)
-        newest = np.maximum(busy_ends.max(axis=0), heard)
-        heard = np.minimum(heard, self.now) - self.width * self.silence_is_negative  # it may have died in that stretch
-        youngest = heard[:, None] - np.minimum(self.starts + self.width, self.now)
-        oldest = (newest + lumpiness).astype(np.int64)[:, None] - self.starts
-
-        # Two feeds are in step unless one has had a telling number of labels since the other's last.
-        since = tail_sums(self.labels, axis=0)
-        missed = np.vstack([since, np.zeros_like(since[:1])])[(newest - self.starts[0]) // self.width]
-        due = missed * since[0][:, None] / np.maximum(since[0], 1)  # [silent outcome, other outcome]
-        in_step = curves.alike & (np.maximum(due, due.T) < _TELLING_LABELS)
-
-        # With too few labels to learn from, a cohort counts once it has settled, or has nothing left to wait for.
-        complete = (youngest >= self.horizon) | (self._unlabelled.T == 0).repeat(2, axis=0)
-        return Arrived(np.where(curves.known, curves.at_least(youngest), complete), curves.at_most(oldest), in_step)
+        return np.asarray(
+            (_silences(labels, first) * labels).sum(axis=0) / np.maximum(labels.sum(axis=0), 1) * self.width
+        )
 
     @cached_property
-    def _unlabelled(self) -> Ints:
-        """[cohort, side]"""
-        return np.asarray(self.cohorts.rows[..., UNLABELLED].sum(axis=0))
+    def dump_periods(self) -> Floats:
+        """[outcome]: the time between dumps, or 0. Dumped labels mostly follow a silence, several at once."""
+        labels = self.labels[: len(self.starts) + 1]
+        silences, periods = _silences(labels, len(labels)), np.zeros(labels.shape[1])
+        for outcome in np.flatnonzero(2 * (labels * (silences > 0)).sum(axis=0) > labels.sum(axis=0)):
+            busy = labels[:, outcome] > 0
+            if np.median(sizes := labels[busy, outcome]) >= _A_DUMP:
+                usual = np.quantile(silences[busy, outcome], 0.5, weights=sizes, method="inverted_cdf")
+                periods[outcome] = (usual + 1) * self.width
+        return periods
 
-    def _heard_to(self, last: Ints, lumpiness: Floats) -> Ints:
-        """[outcome]: the time to which its feed has reported, given the end of the last stretch with such a label.
+    def as_if_steady(self, now: int) -> Floats:
+        """[outcome]: when a steady feed would have brought as many labels as have come.
+
+        Delays include the wait for a dump, which is half a period on average. So just after one the labels are that
+        much ahead, and then they fall behind.
+        """
+        last_dump = self._ends[: len(self.starts) + 1].max(axis=0) - self.width / 2
+        return np.where(self.dump_periods > 0, last_dump + self.dump_periods / 2, now)
+
+    @cached_property
+    def heard_to(self) -> Ints:
+        """[outcome]: the time to which its feed has reported.
 
         While labels of its side keep coming, an outcome that is silent for longer than usual is not happening.
         If they stop though predictions wait for them, the side's feed has stalled, and its cohorts stop ageing.
         """
-        of_side = last.reshape(len(SIDES), -1).max(axis=1)
-        waiting = (self._unlabelled * (self.starts[:, None] >= of_side)).sum(axis=0) >= _TELLING_LABELS
+        last = self._ends[: len(self.starts)].max(axis=0)
+        of_side, unlabelled = last.reshape(len(SIDES), -1).max(axis=1), self.cohorts.rows[..., UNLABELLED].sum(axis=0)
+        waiting = (unlabelled * (self.starts[:, None] >= of_side)).sum(axis=0) >= _TELLING_LABELS
         alive_to = np.where(waiting & (not self.silence_is_negative), of_side, last.max()).repeat(2)
-        heard_to: Ints = np.maximum(last, alive_to - (2 * lumpiness).astype(np.int64))
-        return heard_to
+        return np.asarray(np.maximum(last, alive_to - (2 * self.lumpiness).astype(np.int64)))
+
+    @cached_property
+    def newest_label(self) -> Ints:
+        """[outcome]: like `heard_to`, but with the labels that are ahead of now."""
+        return np.asarray(np.maximum(self._ends.max(axis=0), self.heard_to))
+
+    @property
+    def keeping_pace(self) -> Mask:
+        """[outcome, outcome]: whether neither has had a telling number of labels since the other's last."""
+        since = tail_sums(self.labels, axis=0)
+        missed = np.vstack([since, np.zeros_like(since[:1])])[(self.newest_label - self.starts[0]) // self.width]
+        due = missed * since[0][:, None] / np.maximum(since[0], 1)  # [silent outcome, other outcome]
+        return np.asarray(np.maximum(due, due.T) < _TELLING_LABELS)
+
+    @cached_property
+    def _ends(self) -> Ints:
+        """Like `labels`: the end of that time if any came in it, else the start of the first."""
+        return np.asarray(self.starts[0] + (self.labels > 0) * (np.arange(len(self.labels))[:, None] + 1) * self.width)
+
+
+def _silences(labels: Ints, first: int | np.integer[Any]) -> Ints:
+    """For counts by [time, outcome]: how many times in a row had none before each, since the earlier of `first` and
+    the first that had any."""
+    times = np.arange(len(labels))[:, None]
+    start = np.minimum(first, np.argmax(labels > 0, axis=0)) - 1
+    last_busy = np.maximum.accumulate(np.vstack([start, np.where(labels > 0, times, start)]), axis=0)[:-1]
+    return np.asarray(np.maximum(times - last_busy - 1, 0))

@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from monitor.config.policy import Policy
-from monitor.counts.cohorts import Delays
 from monitor.counts.curve import Curve
+from monitor.decide.traffic import newest_traffic
 from monitor.engine.engine import Engine
 from monitor.engine.messages import AlertMessage
 from monitor.engine.report import Report, SeriesReport
 from monitor.engine.reporting import build_report
 from monitor.engine.thresholds import Owner
-from monitor.labels.estimates import Assessment, Estimate
+from monitor.labels.delays import DelayModel
+from monitor.labels.estimate import Estimate
+from monitor.labels.estimator import Estimator
 from monitor.page.bins import Bins
 from monitor.page.history import History, Record
 from monitor.page.periods import Timeline
@@ -34,7 +36,7 @@ class Family:
     segments: list[Subject]
     policy: Policy
     timeline: Timeline
-    delays: Delays
+    delays: DelayModel
     least_affordable: float | None  # the lowest threshold that keeps to `max_flags_per_day`
 
 
@@ -50,25 +52,31 @@ def build_exhibit(engine: Engine, history: History) -> PageData:
     history.note(engine)
     families: list[Family] = []
 
-    def keep(series: SeriesReport, assessment: Assessment, estimates: Sequence[Estimate]) -> None:
-        bins = [Bins.of(each.histogram, assessment.windows.grid.edges) for each in estimates]
-        subject = Subject(series, bins, [each.doubt for each in estimates])
+    def keep(series: SeriesReport, estimator: Estimator, estimates: Sequence[Estimate]) -> None:
+        bins = [Bins.of(each.histogram, estimator.windows.grid.edges) for each in estimates]
+        subject = Subject(series, bins, [each.doubt.message if each.doubt else None for each in estimates])
         if series.segment:
             families[-1].segments.append(subject)
             return
-        record = history.records.get(Owner(series.model, assessment.version, series.decision), Record())
-        selective = any(each.basis == "selective" for each in estimates)
-        timeline = Timeline(record, assessment.model, assessment.arrivals, selective)
+        record = history.records.get(Owner(series.model, estimator.version, series.decision), Record())
+        timeline = Timeline(record, estimator.model, estimator.periods)
         families.append(
-            Family(subject, [], assessment.policy, timeline, assessment.delays, _least_affordable(assessment))
+            Family(
+                subject,
+                [],
+                estimator.policy,
+                timeline,
+                estimator.statistics.delays(estimator.version),
+                _least_affordable(estimator),
+            )
         )
 
     return PageData(build_report(engine, keep), families, list(history.alerts))
 
 
-def _least_affordable(assessment: Assessment) -> float | None:
-    if not assessment.policy.constraints.max_flags_per_day:
+def _least_affordable(estimator: Estimator) -> float | None:
+    if not estimator.policy.constraints.max_flags_per_day:
         return None
-    histogram = assessment.tuned.histogram
-    used = Curve(histogram, assessment.policy, assessment.traffic).budget_used
+    histogram = estimator.tuned.histogram
+    used = Curve(histogram, estimator.policy, newest_traffic(estimator)).budget_used
     return None if used is None else float(histogram.edges[(used <= 1).argmax()])

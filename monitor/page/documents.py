@@ -54,7 +54,7 @@ def _fields(report: object, names: Sequence[str]) -> Document:
 def _overview(exhibit: PageData, kind: str) -> Document:
     """Each card gives its alerts as places in the list."""
     cards = [_card(family, exhibit.report.alerts) for family in exhibit.families]
-    return {"kind": kind, **_fields(exhibit.report, ("now", "input", "alerts")), "series": cards}
+    return {"kind": kind, **_fields(exhibit.report, ("now", "input", "alerts", "warnings")), "series": cards}
 
 
 def _card(family: Family, alerts: Sequence[Alert]) -> Document:
@@ -137,7 +137,7 @@ def _labels(family: Family) -> Document:
         "arrivals": [
             {"positive": kind == POSITIVES, "flagged": side == FLAGGED, "shares": shares.round(4).tolist()}
             for kind in (POSITIVES, NEGATIVES)
-            for side in SIDES
-            if delays.counts[side, kind] and (shares := delays.distribution(side, kind)) is not None
+            for side, shares in zip(SIDES, delays.shares[kind::2], strict=True)
+            if delays.labels[2 * side + kind]
         ],
     }

@@ -9,7 +9,7 @@ import numpy as np
 from monitor.config.policy import Goal
 from monitor.counts.arrays import Floats
 from monitor.counts.curve import Curve
-from monitor.counts.histogram import Histogram, exact_histogram, histogram_over
+from monitor.counts.histogram import Histogram, exact_histogram
 from monitor.decide import exact
 from monitor.files.scored import Scored
 from monitor.page.bins import Bins
@@ -20,25 +20,31 @@ _MOST_EDGES = 2000
 def sweep_documents(
     rows: Scored, result: exact.Sweep, step: float | None, *, files: Sequence[str], verdict: str
 ) -> dict[str, Callable[[], Any]]:
-    score, classes, weight, amount = exact.columns(rows.score, rows.label, rows.weight, rows.amount)
+    columns = exact.columns(rows.score, rows.label, rows.weight, rows.amount).under(result.labelling.missing)
+    score, classes, weight, _ = columns
     tried = exact_histogram(score, classes, step, weight)
     picks = [point.threshold for point in (result.best, result.nearest_miss, result.current) if point]
     edges = np.unique(np.concatenate([_offered(tried, distinct=step is None), np.array(picks, np.float64)]))
+    current = result.current.threshold if result.current else None
     low, high = float(score.min()), float(score.max())
     window = {
-        "basis": "labelled",
+        "basis": result.basis,
+        "doubt": result.labelling.doubt and result.labelling.doubt.message,
         "roc_auc": result.roc_auc,
         "average_precision": result.average_precision,
-        "bins": Bins.of(histogram_over(edges, score, classes, weight, amount), edges).document(),
+        "bins": Bins.of(exact.estimate_over(edges, columns, result.labelling, current).histogram, edges).document(),
     }
     series = {
         "goal": result.goal.model_dump(),
         "range": (0, 1) if low >= 0 and high <= 1 else (low, high),
-        "current": result.current and result.current.threshold,
+        "current": current,
         "windows": [window],
     }
     title = ", ".join(Path(file).name for file in files).encode(errors="replace").decode()
-    return {"overview": lambda: {"kind": "sweep", "title": title, "verdict": verdict}, "series": lambda: series}
+    return {
+        "overview": lambda: {"kind": "sweep", "title": title, "verdict": verdict, "warnings": result.warnings},
+        "series": lambda: series,
+    }
 
 
 def _offered(tried: Histogram, *, distinct: bool) -> Floats:

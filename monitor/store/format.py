@@ -1,9 +1,10 @@
 """What a checkpoint holds. Later releases must open it, so add fields with defaults and rename none."""
 
-from msgspec import Raw, Struct, field
+from typing import Any
+
+from msgspec import Raw, Struct
 
 from monitor.alerts.alert import Alert
-from monitor.alerts.state import AlertState
 from monitor.config.changes import Retention
 from monitor.decide.threshold_state import ThresholdState
 from monitor.engine.gap import Gap
@@ -45,7 +46,7 @@ class SavedModel(Struct, frozen=True):
     oldest_prediction: int | None
     newest_prediction: int
     unheard: list[tuple[int, int]]
-    alerts: AlertState = field(default_factory=AlertState)
+    alerts: dict[str, Any] = {}  # with the history of its labels
 
 
 class Manifest(Struct, frozen=True):

@@ -119,7 +119,7 @@ class Store:
             oldest_prediction=ledger.oldest_prediction,
             newest_prediction=ledger.newest_prediction,
             unheard=ledger.unheard,
-            alerts=watch.alerts,
+            alerts=watch.memory(),
         )
 
     def _restore(self, manifest: Manifest, config: Config, accept_loss: bool) -> tuple[Engine, Bookmarks]:
@@ -128,7 +128,7 @@ class Store:
         engine, self._journals = Engine(config, Counter(manifest.rejected)), {}
         for name in manifest.models.keys() & config.models.keys():
             self._restore_ledger(engine.watches[name].ledger, manifest.models[name])
-            engine.watches[name].alerts = manifest.models[name].alerts
+            engine.watches[name].remember(manifest.models[name].alerts)
         engine.announcements = Announcements(manifest.announced_alerts)
         engine.now, engine.gaps = manifest.now, manifest.gaps
         engine.accepted.update(manifest.accepted)

@@ -62,19 +62,6 @@ class CohortCounts:
         return Cohorts(starts, self.ring.width, sums.map(lambda cells: by_class(cells.T).T))
 
 
-class DelayCounts:
-    """Labelled rows of whole series, in groups that the caller chooses."""
-
-    def __init__(self, model: ModelConfig, groups: int) -> None:
-        self.ages = delay_edges(model)
-        self.tally = Tally(groups, len(SIDES), 2, len(self.ages) - 1)
-
-    def add(self, rows: Counted, groups: Ints | int, sides: Ints, signs: Ints) -> None:
-        """A row with no label must have the sign 0."""
-        cells = ((groups * len(SIDES) + sides) * 2 + (rows.kind & 1)) * (len(self.ages) - 1) + rows.delay
-        self.tally.add(rows.series[0], cells, signs, rows.weight_sums)
-
-
 class ArrivalCounts:
     """Labelled rows of whole series: by the label's own time, and as a run-off triangle."""
 
@@ -83,17 +70,20 @@ class ArrivalCounts:
         self._by_label = Ring(length + model.horizon + model.step, width)  # in a backlog, labels are ahead of now
         self._by_prediction = Ring(length, math.ceil(length / _STRETCHES / width) * width)
         self._labels = Tally(self._by_label.size, len(SIDES) * 2)
-        self._delays = DelayCounts(model, self._by_prediction.size)
+        self._ages = delay_edges(model)
+        self._delays = Tally(self._by_prediction.size, len(SIDES) * 2, len(self._ages) - 1)
 
     @property
     def tallies(self) -> list[Tally]:
-        return [self._labels, self._delays.tally]
+        return [self._labels, self._delays]
 
     def add(self, rows: Counted, sides: Ints, signs: Ints) -> None:
         """A row with no label must have the sign 0."""
         places = self._by_label.places(np.maximum(rows.label_second, rows.second))
-        self._labels.add(rows.series[0], (places * len(SIDES) + sides) * 2 + (rows.kind & 1), signs, {})
-        self._delays.add(rows, self._by_prediction.places(rows.second), sides, signs)
+        outcomes = sides * 2 + (rows.kind & 1)
+        self._labels.add(rows.series[0], places * (len(SIDES) * 2) + outcomes, signs, {})
+        cells = (self._by_prediction.places(rows.second) * (len(SIDES) * 2) + outcomes) * (len(self._ages) - 1)
+        self._delays.add(rows.series[0], cells + rows.delay, signs, rows.weight_sums)
 
     def by_time(self, series: Ints, start: int, end: int) -> Ints:
         """[stretch, side by class], over all these series. The stretches are those of cohorts."""
@@ -101,7 +91,7 @@ class ArrivalCounts:
         return self._labels.stack(series, places).rows.sum(axis=0)  # type: ignore[no-any-return]
 
     def triangle(self, series: Ints, start: int, end: int) -> Triangle:
-        ring, ages = self._by_prediction, self._delays.ages
+        ring = self._by_prediction
         starts = ring.starts(start, end)
-        counts = self._delays.tally.stack(series, ring.places(starts // SECOND)).rows.sum(axis=0)
-        return Triangle(starts + ring.width, ages, counts.reshape(len(starts), len(SIDES) * 2, len(ages) - 1))
+        sums = self._delays.stack(series, ring.places(starts // SECOND)).map(lambda cells: cells.sum(axis=0))
+        return Triangle(starts + ring.width, self._ages, sums)

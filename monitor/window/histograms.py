@@ -30,7 +30,7 @@ class Windows:
     """
 
     def __init__(self, ledger: Ledger, thresholds: Collection[float], in_force: Mapping[str, InForce]) -> None:
-        self._ledger, self._table, self._model = ledger, ledger.table, ledger.model
+        self.ledger, self._table, self._model = ledger, ledger.table, ledger.model
         self._zones = Zones(self._model)
         self.grid = Grid(self._model.score_range, thresholds)
         self.sides = {decision: Sides(ledger, self.grid, self._zones, of) for decision, of in in_force.items()}
@@ -58,14 +58,14 @@ class Windows:
     @contextmanager
     def relabelling(self, addresses: Ints) -> Iterator[None]:
         """Within this, the labels of these rows may change."""
-        rows, zones = Counted(self._ledger, addresses), self._table.read("zone", addresses)
-        dated, tuned = self._zones.in_a_window(zones), self._zones.tuned(zones)
+        rows, zones = Counted(self.ledger, addresses), self._table.read("zone", addresses)
+        dated = self._zones.in_a_window(zones)
         self._tally_by_zone(rows, zones, -1)
-        self._tally_by_sides(rows, -dated, -tuned)
+        self._tally_by_sides(rows, -dated)
         yield
         rows.forget_labels()
         self._tally_by_zone(rows, zones, 1)
-        self._tally_by_sides(rows, dated, tuned)
+        self._tally_by_sides(rows, dated)
 
     def absorb(self, series: int, cells_by_tally: Sequence[Mapping[str, Array]]) -> None:
         """Add to a series the occupied cells of each of another ledger's `tallies`."""
@@ -74,24 +74,24 @@ class Windows:
                 tally.absorb(series, cells)
         rows = int(cells_by_tally[0]["rows"].sum()) if cells_by_tally[0] else 0
         self._held[series] += rows
-        self.held += rows * (series in self._ledger.catalogue.versions.values())
+        self.held += rows * (series in self.ledger.catalogue.versions.values())
 
     def held_by_version(self) -> dict[str, int]:
         """It is right once `slide` has finished."""
-        return {version: int(self._held[number]) for version, number in self._ledger.catalogue.versions.items()}
+        return {version: int(self._held[number]) for version, number in self.ledger.catalogue.versions.items()}
 
     def drop_versions(self, versions: Collection[str]) -> None:
         """Their predictions are lost."""
-        addresses = self._table.having("series", np.array([self._ledger.catalogue.versions[v] for v in versions]))
+        addresses = self._table.having("series", np.array([self.ledger.catalogue.versions[v] for v in versions]))
         addresses = addresses[self._table.read("zone", addresses) != _UNCOUNTED]
         self._move(addresses, self._table.read("zone", addresses), np.zeros(len(addresses), np.uint8))
-        self._ledger.discard(addresses)
-        self._ledger.counts.expired += len(addresses)
-        self._ledger.catalogue.keep(self._held)
+        self.ledger.discard(addresses)
+        self.ledger.counts.expired += len(addresses)
+        self.ledger.catalogue.keep(self._held)
 
     def began_at(self, now: int) -> int:
         """The first bucket of the stream. A few predictions with times from long before do not count."""
-        ledger, step = self._ledger, self._model.step
+        ledger, step = self.ledger, self._model.step
         began = ledger.oldest_prediction or now
         if self.held >= (1 - MOST_STRAYS) * ledger.counts.predictions:  # else it began before what is held
             versions = np.array(list(ledger.catalogue.versions.values()), np.intp)
@@ -106,8 +106,8 @@ class Windows:
         if (bounds := (settled.end, now // self._model.step)) == self._bounds:
             return
         self._bounds, before = bounds, self._zones.cuts
-        self._ledger.floor = max(self._ledger.floor, settled.start)
-        self._zones.advance(now, self._ledger.floor)
+        self.ledger.floor = max(self.ledger.floor, settled.start)
+        self._zones.advance(now, self.ledger.floor)
         for old, new in zip(before, self._zones.cuts, strict=True):
             self._table.mark(old, new)
 
@@ -120,8 +120,8 @@ class Windows:
             self._move(addresses[moved], old[moved], new[moved])
             if self._table.marked:
                 return False
-            self._ledger.catalogue.keep(self._held)
-        self._table.reclaim(self.held + self.held // 32, self._ledger.holds)
+            self.ledger.catalogue.keep(self._held)
+        self._table.reclaim(self.held + self.held // 32, self.ledger.holds)
         return True
 
     def histogram(self, series: int, span: Span, *, as_settled: bool = False) -> Histogram:
@@ -129,18 +129,17 @@ class Windows:
         return self.grid.histogram(self._zones.by_class(self._scores, series, span, as_settled))
 
     def _move(self, addresses: Ints, old: Ints, new: Ints) -> None:
-        if (lacking := self._ledger.catalogue.bound - len(self._held)) > 0:
+        if (lacking := self.ledger.catalogue.bound - len(self._held)) > 0:
             self._held = np.pad(self._held, (0, lacking))
         if not len(addresses):
             return
         if len(uncounted := addresses[old == _UNCOUNTED]):
             self._table.write(uncounted, {"bin": self.grid.bins(self._table.read("score", uncounted))})
         self._table.write(addresses, {"zone": new})
-        rows = Counted(self._ledger, addresses)
+        rows = Counted(self.ledger, addresses)
         self._tally_by_zone(rows, old, -1)
         self._tally_by_zone(rows, new, 1)
-        dated, tuned = (among(new) - among(old) for among in (self._zones.in_a_window, self._zones.tuned))
-        self._tally_by_sides(rows, dated, tuned)
+        self._tally_by_sides(rows, self._zones.in_a_window(new) - self._zones.in_a_window(old))
         rows, signs = rows.signed(np.subtract(new != _UNCOUNTED, old != _UNCOUNTED, dtype=np.int64))
         if len(rows):
             self.held += int(signs.sum())
@@ -157,8 +156,7 @@ class Windows:
         for sides in self.sides.values():
             sides.add_served(rows, places, signs)
 
-    def _tally_by_sides(self, rows: Counted, dated: Ints, tuned: Ints) -> None:
-        """Each has a sign for each row: as it enters or leaves the windows, and the tuned one."""
-        for signs, add in ((dated, Sides.add_by_time), (tuned, Sides.add_delays)):
-            for sides in self.sides.values() if signs.any() else ():
-                add(sides, *rows.signed(signs))
+    def _tally_by_sides(self, rows: Counted, signs: Ints) -> None:
+        """`signs` say which rows enter the windows, and which leave them."""
+        for sides in self.sides.values() if signs.any() else ():
+            sides.add_by_time(*rows.signed(signs))

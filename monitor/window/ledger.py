@@ -11,7 +11,6 @@ from monitor.config.model import ModelConfig
 from monitor.config.root import Limits
 from monitor.config.times import SECOND
 from monitor.counts.arrays import Array, Floats, Ints, Keys, Mask
-from monitor.decide.holds import Repeats
 from monitor.intake.batch import NOT_GIVEN, Coded, Labels, Predictions
 from monitor.window.groups import group, mix, within_limit
 from monitor.window.label_columns import LABEL_COLUMNS, LabelColumns, blank, combine, select, stamp_time, verdicts_of
@@ -40,6 +39,19 @@ _READ_CUTOFFS = 64  # in one `label_wait`; each is a pass over the waiting label
 
 def segment_column(name: str) -> str:
     return f"segment:{name}"
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """Counts that fade with event time, so that they tell of the present."""
+
+    predictions: float = 0  # repeats too
+    conflicts: float = 0
+    at: int = 0
+
+    def plus(self, predictions: int, conflicts: int, at: int, half_life: int) -> "Repeats":
+        kept = 0.5 ** (max(at - self.at, 0) / half_life)
+        return Repeats(self.predictions * kept + predictions, self.conflicts * kept + conflicts, max(at, self.at))
 
 
 @dataclass

@@ -1,16 +1,16 @@
 """The running counts that tell flagged from unflagged, by one decision's thresholds in force."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from monitor.config.times import SECOND
-from monitor.counts.arrays import Array, Ints
-from monitor.counts.cohorts import SIDES, Cohorts, Delays
+from monitor.counts.arrays import Array, Floats, Ints
+from monitor.counts.cohorts import SIDES, Cohorts
 from monitor.counts.sums import Sums
 from monitor.intake.batch import FALSE, NOT_GIVEN
-from monitor.window.cohorts import ArrivalCounts, CohortCounts, DelayCounts
+from monitor.window.cohorts import ArrivalCounts, CohortCounts
 from monitor.window.counted import CLASSES, Counted, merge_unobservable
 from monitor.window.grid import Grid
 from monitor.window.ledger import Ledger
@@ -26,17 +26,25 @@ class InForce:
     default: float
     configured: Mapping[str, float]
     standing: Mapping[str, float]
+    earlier: Mapping[str, Sequence[tuple[int, float]]]  # the thresholds before that, each as (its end, its value)
 
     def of(self, version: str) -> float:
-        return self.standing.get(version, self.first_of(version))
+        return self.standing.get(version, self.configured.get(version, self.default))
 
-    def first_of(self, version: str) -> float:
-        return self.configured.get(version, self.default)
+    def at(self, version: str, times: Ints) -> Floats:
+        """What was in force at these times."""
+        earlier = self.earlier.get(version, ())
+        ends, thresholds = [end for end, _ in earlier], [*(threshold for _, threshold in earlier), self.of(version)]
+        return np.take(thresholds, np.searchsorted(ends, times, "right"))
 
     @property
-    def moved(self) -> list[tuple[str, float]]:
-        """The versions that have left their configured thresholds, in order, each with its own."""
-        return sorted((version, value) for version, value in self.standing.items() if value != self.first_of(version))
+    def moved(self) -> list[tuple[str, float, list[tuple[int, float]]]]:
+        """The versions that have, or once had, other thresholds than are configured; in order, each with those."""
+        return [
+            (version, value, list(self.earlier.get(version, ())))
+            for version, value in sorted(self.standing.items())
+            if value != self.configured.get(version, self.default) or self.earlier.get(version)
+        ]
 
     @property
     def every(self) -> set[float]:
@@ -50,15 +58,12 @@ class Sides:
         self.in_force = in_force
         self._catalogue, self._grid, self._zones = ledger.catalogue, grid, zones
         self._served = Tally(len(zones), CLASSES, len(SIDES), len(SIDES))
-        self._delays = DelayCounts(ledger.model, 1)
-        self._moved = bool(in_force.moved)
-        self._first_delays = DelayCounts(ledger.model, 1)  # by the configured thresholds, once one has moved
         self._cohorts = CohortCounts(ledger.model)
         self.arrivals = ArrivalCounts(ledger.model)
 
     @property
     def tallies(self) -> list[Tally]:
-        return [self._served, self._delays.tally, self._first_delays.tally, self._cohorts.tally, *self.arrivals.tallies]
+        return [self._served, self._cohorts.tally, *self.arrivals.tallies]
 
     def add_served(self, rows: Counted, places: Ints, signs: Ints) -> None:
         """`places` are the zones less 1."""
@@ -67,18 +72,11 @@ class Sides:
             for series in rows.series:
                 self._served.add(series, cells, signs * (rows.served != NOT_GIVEN), rows.sums)
 
-    def add_delays(self, rows: Counted, signs: Ints) -> None:
-        """For rows of the tuned window."""
-        if rows.labelled.any():
-            self._delays.add(rows, 0, self._of(rows), signs * rows.labelled)
-            if self._moved:
-                self._first_delays.add(rows, 0, self._of(rows, first=True), signs * rows.labelled)
-
     def add_by_time(self, rows: Counted, signs: Ints) -> None:
         """No row may be later than every window."""
         self._cohorts.add(rows, sides := self._of(rows), signs)
         if rows.labelled.any():
-            self.arrivals.add(rows, sides, signs * rows.labelled)
+            self.arrivals.add(rows, self._as_served(rows, sides), signs * rows.labelled)
 
     def served(self, series: int, span: Span, *, as_settled: bool = False) -> Sums | None:
         """[class, side as served, side at the threshold in force] of the rows that say how they were served."""
@@ -94,14 +92,19 @@ class Sides:
         """[series, cohort or run of cohorts, side, class], with the unobservable as a class of their own."""
         return self._cohorts.tally.stack(series, self._cohorts.ring.places(starts // SECOND), cuts)
 
-    def delays(self, series: int, *, first: bool = False) -> Delays:
-        """In the tuned window. With `first`, the sides are those of the configured threshold."""
-        counts = self._first_delays if first and self._moved else self._delays
-        return Delays(counts.ages, counts.tally.read(series, 0))
+    def _as_served(self, rows: Counted, sides: Ints) -> Ints:
+        """Each row's side when it was predicted. That, and not today's threshold, decided how soon its label came."""
+        for version, earlier in self.in_force.earlier.items():
+            if earlier and version in self._catalogue.versions:
+                own = (rows.series[0] == self._catalogue.versions[version]) & (rows.second < earlier[-1][0] // SECOND)
+                if len(places := np.flatnonzero(own)):
+                    served = self.in_force.at(version, rows.second[places] * SECOND)
+                    sides[places] = self._grid.edges[rows.bin[places]] >= served
+        return sides
 
-    def _of(self, rows: Counted, *, first: bool = False) -> Ints:
+    def _of(self, rows: Counted) -> Ints:
         """Each row's side."""
-        versions, threshold = self._catalogue.versions, self.in_force.first_of if first else self.in_force.of
+        versions, threshold = self._catalogue.versions, self.in_force.of
         edges = np.zeros(max(versions.values(), default=0) + 1, np.intp)
         edges[list(versions.values())] = self._grid.edges.searchsorted(list(map(threshold, versions)))
         return (rows.bin >= edges.take(rows.series[0], mode="clip")).view(np.int8)

@@ -19,8 +19,6 @@ class Zones:
         self._model = model
         self.cuts = [1] * (2 * len(model.windows) + 2)  # in seconds; discarded rows are earlier
         self._floor = self._settled_end = 0
-        # The windows that start before the settled ones end are the same at every now.
-        self._last_tuned = sum(1 + (window - model.step > model.horizon) for window in model.windows)
 
     def __len__(self) -> int:
         """The zones that are counted."""
@@ -40,10 +38,6 @@ class Zones:
     def in_a_window(self, zones: Array) -> Ints:
         """1 or 0. Those between two windows count too."""
         return np.array((zones != 0) & (zones < len(self)), np.int32)
-
-    def tuned(self, zones: Array) -> Ints:
-        """1 for those of the tuned window, else 0."""
-        return np.array((zones != 0) & (zones <= self._last_tuned), np.int32)
 
     def total(self, tally: Tally, series: int, start: int, end: int) -> Sums:
         """From one cut to another, of a tally whose first axis is the zone less 1."""

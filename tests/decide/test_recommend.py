@@ -15,6 +15,7 @@ from monitor.counts.histogram import histogram_over
 from monitor.decide.holds import BEHIND
 from monitor.decide.recommend import recommend
 from monitor.decide.threshold_state import ThresholdState
+from monitor.labels.estimate import Estimate
 from monitor.window.grid import Grid
 from monitor.window.spans import Span
 
@@ -39,7 +40,7 @@ def tied(*groups):
 def advise(rows, threshold=0.5, *, standing=None, hold=None, weight=None, amount=None, mode="auto", **settings):
     policy = Policy(threshold=threshold, mode=mode, **settings)
     histogram, span = histogram_over(EDGES, *rows, weight, amount), Span(Duration("7d"), "settled", NOW - DAY)
-    return recommend(histogram, span, policy, standing or ThresholdState.fresh(policy), NOW, hold)
+    return recommend(Estimate(histogram, "labelled"), span, policy, standing or ThresholdState.fresh(policy), NOW, hold)
 
 
 def path(rows, threshold, **settings):

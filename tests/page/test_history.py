@@ -55,7 +55,7 @@ def test_the_unsettled_stretch_is_corrected_for_delay():
     periods = list(timeline.periods())
     usual = sum(p.figures.precision for p in periods if p.settled) / sum(p.settled for p in periods)
     young = [p.figures for p in periods if not p.settled][3:-1]
-    assert sum(each.tp for each in young) / sum(each.tp + each.fp for each in young) < usual - 0.2
+    assert sum(each.bounds.precision[0] for each in young) / len(young) < usual - 0.2
     assert sum(each.precision for each in young) / len(young) == pytest.approx(usual, abs=0.08)
 
 

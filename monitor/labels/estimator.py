@@ -1,0 +1,192 @@
+"""The estimates of one version and decision, for any window of its whole series or of a segment."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from monitor.counts.cohorts import FLAGGED, UNFLAGGED, Cohorts
+from monitor.counts.histogram import NEGATIVES, UNLABELLED, Histogram
+from monitor.counts.occupied import occupied
+from monitor.labels import selection
+from monitor.labels.correction import Correction
+from monitor.labels.estimate import Estimate, Labelling, Pending, estimate, estimate_whole
+from monitor.labels.history import LabelHistory
+from monitor.labels.outages import Outage
+from monitor.labels.selection import Doubt
+from monitor.labels.statistics import LabelStatistics
+from monitor.window.spans import Span, span
+
+_LOPSIDED = 0.1  # the coverage of unflagged predictions over that of flagged ones
+
+
+@dataclass(frozen=True)
+class PeriodEstimator:
+    """For the predictions of any period, counted by side. It holds no counts, so any thread may use it."""
+
+    labelling: Labelling
+    outages: tuple[Outage, ...]
+    correction: Correction | None
+
+    def estimate(self, cohorts: Cohorts, start: int, end: int, *, settled: bool) -> Estimate:
+        """In `cohorts`, silence counts as it will once settled. The threshold is at edge 1."""
+        counts = as_settled = cohorts.sums.map(lambda cells: cells.sum(axis=0).T).by_sides()
+        if not settled and self.labelling.missing == "negative":
+            counts = selection.silence_as_unlabelled(counts)
+        pending = None if settled else Pending(as_settled, cohorts, self.correction)
+        return estimate(counts, FLAGGED, during(self.labelling, self.outages, start, end), pending)
+
+
+def during(labelling: Labelling, outages: tuple[Outage, ...], start: int, end: int) -> Labelling:
+    """For the predictions of a period. Where silence is negative, an outage makes it mean nothing."""
+    if labelling.missing == "negative" and any(outage.touches(start, end) for outage in outages):
+        return replace(labelling, doubt=selection.STOPPED)
+    return labelling
+
+
+class Estimator:
+    """Each part is worked out when first needed. It is good only until the counts change."""
+
+    def __init__(self, labels: "ModelLabels", version: str) -> None:
+        self.labels, self.statistics, self.version = labels, labels.statistics, version
+        statistics = self.statistics
+        self.model, self.windows, self.sides = statistics.model, statistics.windows, statistics.sides
+        self.decision, self.now, self.tuned_span = statistics.decision, statistics.now, statistics.tuned_span
+        self.series = self.windows.ledger.catalogue.versions[version]
+        self.policy, self.threshold = self.model.policy(version, self.decision), self.sides.in_force.of(version)
+        self._last: tuple[int, Span, Estimate] | None = None  # a settled view is asked for again by the recent one
+        self._cluster_sizes: dict[Span, float] = {}
+
+    @cached_property
+    def tuned(self) -> Estimate:
+        """The longest settled window of the whole series. Smaller samples inherit what it shows of selection."""
+        labelling = during(self.labels.labelling, self._outages, self.tuned_span.start, self.tuned_span.end)
+        counts = self._histogram(self.series, self.tuned_span)
+        heard = self.statistics.settled[self.statistics.versions.index(self.version), :, NEGATIVES]
+        return estimate_whole(counts, counts.edge(self.threshold), labelling, heard)
+
+    @cached_property
+    def covered_from(self) -> int:
+        """Nothing is known of the time before: it has expired, or precedes the stream."""
+        return max(self.windows.ledger.floor, self.windows.began_at(self.now))
+
+    @cached_property
+    def cohorts(self) -> Cohorts:
+        """All that the whole series holds."""
+        return self.statistics.cohorts(self.version)
+
+    @cached_property
+    def correction(self) -> Correction | None:
+        return self.statistics.correction(self.version)
+
+    @property
+    def young(self) -> bool:
+        """Whether its predictions began after the tuned window did."""
+        return not self.cohorts.sizes[0].any()
+
+    @cached_property
+    def reference(self) -> "Estimator":
+        return self.labels.of(self.statistics.reference_version(self.version))
+
+    @property
+    def periods(self) -> PeriodEstimator:
+        return PeriodEstimator(self._labelling(self.reference.tuned, self.tuned), self._outages, self.correction)
+
+    def estimate(self, series: int, window: Span) -> Estimate:
+        """For the whole series or one of its segments."""
+        if (series, window) == (self.series, self.tuned_span):
+            return self.tuned
+        if self._last is None or self._last[:2] != (series, window):
+            counts = self._histogram(series, window)
+            unsettled = window.view == "recent" and self.model.missing_labels == "negative"
+            as_settled = self._histogram(series, window, as_settled=True) if unsettled else counts
+            self._last = series, window, self._of(series, window, counts, as_settled, counts.edge(self.threshold))
+        return self._last[2]
+
+    def served(self, series: int, window: Span) -> Estimate | None:
+        """The decisions as they were served, with the threshold at edge 1. None unless some prediction says."""
+        sums, as_settled = (self.sides.served(series, window, as_settled=flag) for flag in (False, True))
+        if sums is None or as_settled is None:
+            return None
+        counts, as_settled_counts = (
+            each.map(lambda cells: cells.sum(axis=2)).by_sides() for each in (sums, as_settled)
+        )
+        if not (whole := self.estimate(series, window)).usable:
+            return replace(whole, histogram=counts)
+        return self._of(series, window, counts, as_settled_counts, FLAGGED)
+
+    def _of(self, series: int, window: Span, counts: Histogram, as_settled: Histogram, edge: int) -> Estimate:
+        if window.view == "settled":
+            labelling, pending = self._labelling(self.tuned), None
+        else:
+            settled = self.estimate(series, span(self.model, window.window, "settled", self.now))
+            labelling = self._labelling(self.tuned, settled, self.reference.tuned)
+            pending = Pending(as_settled, self.sides.cohorts(series, window.start, window.end), self.correction)
+        return estimate(counts, edge, during(labelling, self._outages, window.start, window.end), pending)
+
+    def _labelling(self, *samples: Estimate) -> Labelling:
+        """With any selection that these show. An outage is no selection: it touches only its own time."""
+        doubts = (sample.doubt for sample in samples if sample.doubt not in (None, selection.STOPPED))
+        return replace(self.labels.labelling, doubt=next(doubts, self.labels.labelling.doubt))
+
+    @property
+    def _outages(self) -> tuple[Outage, ...]:
+        return tuple(self.labels.history.outages)
+
+    def _histogram(self, series: int, window: Span, *, as_settled: bool = False) -> Histogram:
+        """One id's predictions share their outcome, so at worst they tell as much as one (Kish's design effect)."""
+        histogram = self.windows.histogram(series, window, as_settled=as_settled)
+        if series != self.series:  # a segment is read at one threshold only
+            histogram = occupied(histogram, [histogram.edge(self.threshold)])
+        if not self.model.recurring_ids:
+            return histogram
+        if window not in self._cluster_sizes:
+            self._cluster_sizes[window] = self.windows.ledger.cluster_size(self.series, window.start, window.end)
+        squares = histogram.squares * self._cluster_sizes[window]
+        return replace(histogram, weights=histogram.weights.astype(np.float64), squares=squares)
+
+
+class ModelLabels:
+    """All that one model's labels say about one decision at one now."""
+
+    def __init__(self, statistics: LabelStatistics, history: LabelHistory) -> None:
+        self.statistics, self.history = statistics, history
+        self._estimators: dict[str, Estimator] = {}
+
+    def of(self, version: str) -> Estimator:
+        if version not in self._estimators:
+            self._estimators[version] = Estimator(self, version)
+        return self._estimators[version]
+
+    @cached_property
+    def unmatched(self) -> Doubt | None:
+        """If most recent labels have found no prediction."""
+        return self.history.unmatched_doubt(self.statistics.windows.ledger)
+
+    @cached_property
+    def labelling(self) -> Labelling:
+        """As it is configured, and as the join has gone."""
+        counts, missing = self.statistics.windows.ledger.counts, self.statistics.model.missing_labels
+        weights_on_labels = counts.weighted_labels > 0 and not counts.weighted_predictions
+        return Labelling(missing, weights_on_labels, self.unmatched if missing == "negative" else None)
+
+    @cached_property
+    def trusted(self) -> tuple[bool, bool]:
+        """Whether the labels can stand for all predictions, as recall needs; and for the flagged, as precision does.
+
+        Before anything has settled, the oldest period must tell.
+        """
+        statistics = self.statistics
+        feed, settled_to = statistics.feed, statistics.tuned_span.end
+        first = int(feed.starts[np.argmax(feed.predictions > 0)])
+        oldest = feed.starts < max(settled_to, first + statistics.cadence.period)
+        labelled = feed.cohorts.weights[:, oldest, :, :UNLABELLED].sum(axis=(0, 1, 3))
+        coverage = labelled / np.maximum(feed.cohorts.rows[:, oldest].sum(axis=(0, 1, 3)), 1)
+        if first < settled_to:
+            selective = any(self.of(version).tuned.doubt for version in statistics.versions)
+        elif statistics.model.missing_labels == "at_random":
+            selective = True  # there is no coverage to correct by yet
+        else:
+            selective = not feed.silence_is_negative and coverage[UNFLAGGED] < _LOPSIDED * coverage[FLAGGED]
+        reviewed = not feed.silence_is_negative and bool(coverage[FLAGGED] >= selection.AMPLE_COVERAGE)
+        return not selective, not selective or reviewed
