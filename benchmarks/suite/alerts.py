@@ -4,11 +4,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from benchmarks.detectors import A_DAY, DETECTORS, REFERENCE, Streams, adwin, alarmed, mean_delay, monitor
 from benchmarks.options import Options
 from benchmarks.table import Row
-from monitor.config.times import HOUR
-from tests.incidents import Run, Story, day_of, step
+from simulations.detectors import (
+    A_DAY,
+    DETECTORS,
+    REFERENCE,
+    Streams,
+    adwin,
+    alarmed,
+    days_to_fire,
+    mean_delay,
+    monitor,
+)
 
 SEED = 61_000
 DELAY_TARGETS = {0.75: 1300, 0.70: 420, 0.60: 180}
@@ -48,12 +56,3 @@ def measure(options: Options) -> Iterator[Row]:
 def _share(streams: Streams, detector: object) -> Streams:
     """ADWIN takes one value at a time, so it gets the first third."""
     return Streams(streams.caught[: len(streams.caught) // 3 + 1]) if detector is adwin else streams
-
-
-def days_to_fire(seed: int, *, late: bool) -> float:
-    """From a drop on day 10; negative for a false alarm. Late labels take 4 hours if flagged, and else 3 days."""
-    story = Story(15, 2 * A_DAY, recall=step(10, 0.8, 0.6))
-    if late:
-        story.delay = lambda cases: cases.exponential(np.where(cases.flagged, 4 / 24, 3))
-    run = Run(story, seed, horizon="30d" if late else "1d").play(every=HOUR, stop_at="recall_drop")
-    return day_of(run.firing["recall_drop"].fired_at) - 10 if "recall_drop" in run.firing else 5

@@ -11,13 +11,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.errors import BenchmarkError
-from benchmarks.mixtures import Mixture, follow
 from benchmarks.options import Options
 from benchmarks.process import python, run
 from benchmarks.table import Row
+from simulations.recommendations import WINDOWS, steady_changes
 
-SEED = 3028
-WINDOWS = 40
 COSTS = {"fn": 10, "fp": 1, "tp": 1}
 MODEL = {"horizon": "1d", "bucket": "1d", "windows": ["7d"], "objective": "cost", "costs": COSTS, "mode": "auto"}
 DATA = {  # the files, and the threshold to start from
@@ -41,17 +39,6 @@ def measure(options: Options) -> Iterator[Row]:
         return
     for name, (files, threshold) in DATA.items():
         yield from _against_argmax(name, [options.data / file for file in files], threshold, options.folder)
-
-
-def steady_changes(positives: int, sweeps: int, streams: int) -> list[int]:
-    """Each stream starts with an empty window at a threshold of 0.5, and the steps away from it count too."""
-    changes = []
-    for number in range(streams):
-        random = np.random.default_rng([SEED, number])
-        mixture = Mixture.draw(random)
-        buckets = (mixture.rows(random, positives / sweeps) for _ in range(WINDOWS * sweeps))
-        changes.append(max(standing.sequence for standing, _ in follow(buckets, sweeps, mixture.policy)))
-    return changes
 
 
 @dataclass(frozen=True)

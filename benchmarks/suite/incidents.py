@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.detectors import adwin_drops
 from benchmarks.errors import BenchmarkError
 from benchmarks.options import Options
 from benchmarks.process import python, run
 from benchmarks.table import Row
+from simulations.detectors import adwin_drops
 
 MODEL = {"horizon": "1d", "bucket": "1h", "windows": ["1d", "7d"], "costs": {"fn": 10, "fp": 1, "tp": 1}}
 FLIGHTS, ELEC2 = ["flights-predictions.csv.gz", "flights-labels.csv.gz"], ["elec2.csv.gz"]

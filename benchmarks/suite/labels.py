@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.options import Options
 from benchmarks.table import Row
-from tests.worlds import WORLDS, observe
+from simulations.worlds import WORLDS, observe
 
 FIRST_SEED = 1000  # the tests use lower ones
 

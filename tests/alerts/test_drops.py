@@ -7,7 +7,7 @@ import pytest
 
 from monitor.config.root import Config
 from monitor.config.times import DAY, HOUR, format_time
-from tests.incidents import MODEL, Run, Story, at, day_of, step
+from simulations.incidents import MODEL, Run, Story, at, day_of, step
 
 DROPS = {"recall_drop", "precision_drop", "cost_rise"}
 COSTS = {"costs": {"fn": 10, "fp": 1}}

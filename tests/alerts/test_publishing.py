@@ -5,7 +5,7 @@ import json
 from monitor.config.kafka import KafkaConfig
 from monitor.kafka.publisher import AlertPublisher
 from monitor.kafka.reader import UnavailableError
-from tests.incidents import Run, Story, step
+from simulations.incidents import Run, Story, step
 
 
 class DoubtfulCluster:

@@ -2,8 +2,7 @@
 
 import pytest
 
-from benchmarks.detectors import REFERENCE, Streams, alarmed, mean_delay, monitor
-from benchmarks.suite.alerts import days_to_fire
+from simulations.detectors import REFERENCE, Streams, alarmed, days_to_fire, mean_delay, monitor
 
 
 @pytest.mark.parametrize(("after", "most"), [(0.75, 1400), (0.70, 440), (0.60, 180)])

@@ -7,7 +7,7 @@ import pytest
 
 from monitor.config.times import DAY
 from monitor.intake.batch import POSITIVE, Coded, Labels
-from tests.incidents import Run, Story, at, day_of
+from simulations.incidents import Run, Story, at, day_of
 
 HORIZON = 30
 

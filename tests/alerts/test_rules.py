@@ -10,7 +10,7 @@ from monitor.config.times import DAY, HOUR, format_time
 from monitor.engine.reporting import build_report
 from monitor.export.metrics import render_report
 from monitor.export.tables import alert_line
-from tests.incidents import MODEL, Run, Story, at, day_of, step
+from simulations.incidents import MODEL, Run, Story, at, day_of, step
 
 TICK = 6 * HOUR
 NEGATIVE = {"missing_labels": "negative"}

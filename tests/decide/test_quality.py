@@ -3,12 +3,10 @@
 import numpy as np
 import pytest
 
-from benchmarks.mixtures import EDGES, follow
-from benchmarks.suite.constraints import KINDS, single_windows
-from benchmarks.suite.following import steady_changes
-from benchmarks.suite.regret import regret_ratios
 from monitor.config.policy import Policy
 from monitor.counts.histogram import histogram_over
+from simulations.mixtures import EDGES, follow
+from simulations.recommendations import KINDS, regret_ratios, single_windows, steady_changes
 
 
 @pytest.mark.parametrize(("positives", "times"), [(50, 1.7), (500, 2.5)])

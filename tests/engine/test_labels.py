@@ -5,10 +5,10 @@ import pytest
 from sklearn import metrics
 
 from monitor.engine.reporting import build_report
-from tests.incidents import Run, Story, step
+from simulations.incidents import Run, Story, step
+from simulations.worlds import WORLDS, observe
 from tests.oracle import DAY, HOUR, T0, reported_windows
 from tests.streams import MODEL, Rig, calibrated, in_time_order
-from tests.worlds import WORLDS, observe
 
 TUNED = (None, None, "3d", "settled")
 END = T0 + 4 * DAY

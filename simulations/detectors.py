@@ -17,6 +17,7 @@ from monitor.config.times import HOUR
 from monitor.counts.arrays import Ints, Mask
 from monitor.window.cadence import Cadence
 from monitor.window.spans import tuned_span
+from simulations.incidents import Run, Story, day_of, step
 
 A_DAY = 500
 REFERENCE = 10 * A_DAY
@@ -101,3 +102,12 @@ def mean_delay(alarms: Alarms, length: int) -> float:
 def alarmed(alarms: Alarms) -> float:
     """The percentage of streams with any alarm."""
     return 100 * float(np.mean([bool(each) for each in alarms]))
+
+
+def days_to_fire(seed: int, *, late: bool) -> float:
+    """From a drop on day 10; negative for a false alarm. Late labels take 4 hours if flagged, and else 3 days."""
+    story = Story(15, 2 * A_DAY, recall=step(10, 0.8, 0.6))
+    if late:
+        story.delay = lambda cases: cases.exponential(np.where(cases.flagged, 4 / 24, 3))
+    run = Run(story, seed, horizon="30d" if late else "1d").play(every=HOUR, stop_at="recall_drop")
+    return day_of(run.firing["recall_drop"].fired_at) - 10 if "recall_drop" in run.firing else 5
