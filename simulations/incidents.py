@@ -85,14 +85,13 @@ def day_of(time):
     return (parse_time(time) - START) / DAY
 
 
-class Run:
-    """A story, played as far as it is asked."""
+class Player:
+    """Predictions and labels, each in time order, played through an engine as far as it is asked."""
 
-    def __init__(self, story, seed=0, **model):
-        self.cases = Cases(story, seed)
-        self.engine = Engine(Config(models={"m": MODEL | model}), Counter())
-        self.messages = []
-        self.events, self._read_to = self.cases.events(), START
+    def __init__(self, events, days, model):
+        self.engine = Engine(Config(models={"m": model}), Counter())
+        self.messages, self.thresholds = [], []  # those about alerts, and the others
+        self.events, self.days, self._read_to = events, days, START
 
     def read(self, day):
         """Ingest the events up to a time."""
@@ -101,16 +100,17 @@ class Run:
 
     def play(self, until=None, *, every=HOUR, stop_at=None):
         """With a sweep at each step. `stop_at` names an alert that ends it."""
-        for now in range(self._read_to + every, int(at(until or self.cases.story.days)) + 1, every):
+        for now in range(self._read_to + every, int(at(until or self.days)) + 1, every):
             self.read((now - START + 0.5) / DAY)
-            self.messages += [message for message in self.engine.sweep_at(now) if isinstance(message, AlertMessage)]
+            for message in self.engine.sweep_at(now):
+                (self.messages if isinstance(message, AlertMessage) else self.thresholds).append(message)
             if stop_at in self.firing:
                 break
         return self
 
     def drain(self, until=None):
         """As the daemon does with a backlog."""
-        self.read(until or self.cases.story.days)
+        self.read(until or self.days)
         self.engine.advance(self._read_to)
         while not self.engine.slide():
             pass
@@ -124,3 +124,11 @@ class Run:
     def history(self, name):
         """The states that an alert of whole series went through, each with its day."""
         return [(each.state, day_of(each.at)) for each in self.messages if each.name == name and not each.segment]
+
+
+class Run(Player):
+    """A story, with the cases that a seed gives it."""
+
+    def __init__(self, story, seed=0, **model):
+        self.cases = Cases(story, seed)
+        super().__init__(self.cases.events(), story.days, MODEL | model)
