@@ -45,7 +45,7 @@ class LabelHistory(Struct):
         self.outages = [each for each in self.outages if accepted < each.since and (each.until or each.since) <= now]
 
         kept = 0.25 ** (max(now - (last or now), 0) / max(cadence.period, statistics.model.label_wait))
-        self.unmatched = self.unmatched.updated(ledger.unmatched_labels, ledger.counts.labels, kept)
+        self.unmatched = self._unmatched(ledger, kept)
 
         detector = OutageDetector(statistics, self.outages, accepted)
         new_tick = last is None or now // cadence.tick != last // cadence.tick
@@ -60,10 +60,7 @@ class LabelHistory(Struct):
 
     def unmatched_doubt(self, ledger: Ledger) -> Doubt | None:
         """If over half of the labels that should have a prediction have none."""
-        share, expected = (
-            self.unmatched.updated(ledger.unmatched_labels, ledger.counts.labels).share,
-            ledger.model.expected_orphans,
-        )
+        share, expected = self._unmatched(ledger).share, ledger.model.expected_orphans
         if ledger.unmatched_labels < _LEAST_UNMATCHED or share <= (1 + expected) / 2:
             return None
         return Doubt(
@@ -72,3 +69,8 @@ class LabelHistory(Struct):
             "case. If only a sample of predictions is logged, set expected_orphans",
             tuple(SIDES),
         )
+
+    def _unmatched(self, ledger: Ledger, kept: float = 1) -> Fading:
+        """Among the labels that have joined or are overdue."""
+        undecided = ledger.waiting.count - ledger.waiting.overdue
+        return self.unmatched.updated(ledger.unmatched_labels, ledger.counts.labels - undecided, kept)
