@@ -44,7 +44,6 @@ def replay(
     from monitor.config.logs import configure_logging
     from monitor.engine.engine import Engine
     from monitor.engine.reporting import build_report
-    from monitor.export.backtest import backtest_tables
     from monitor.export.tables import report_tables
     from monitor.files.timeline import Timeline
     from monitor.intake.rejects import RejectLog
@@ -90,7 +89,7 @@ def replay(
     if as_json:
         sys.stdout.buffer.write(msgspec.json.encode(msgspec.structs.asdict(report) | {"backtest": backtests}) + b"\n")
     else:
-        Console(width=None if sys.stdout.isatty() else 160).print(report_tables(report), backtest_tables(backtests))
+        Console(width=None if sys.stdout.isatty() else 160).print(report_tables(report, backtests))
     if page:
         page.write(engine, backtests)
 

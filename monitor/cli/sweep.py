@@ -1,6 +1,7 @@
 """`threshold-monitor sweep`"""
 
 import json
+import shlex
 import sys
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any
@@ -97,7 +98,8 @@ def sweep(
         )
     result = exact.sweep(rows.score, rows.label, weights=rows.weight, amounts=rows.amount, **settings)
     if result.weighted and "weight" not in parse_fields(field):
-        result.warnings.append(weights_warning("the column Weight or weight", "--field, like --field weight=weight"))
+        column, option = rows.weight_column, shlex.quote(f"weight={rows.weight_column}")
+        result.warnings.append(weights_warning(f"the column {column!r}", f"--field, like --field {option}"))
 
     if as_json:
         print(json.dumps(result.to_dict() | {"rejected": rejects.counts}))
@@ -159,7 +161,7 @@ def _show(result: "Sweep", rejected: Mapping[str, int]) -> None:
     console.print(f"\n{_verdict(result)}", style="bold")
 
     named = {"current": result.current, "best": result.best, "nearest miss": result.nearest_miss}
-    if columns := {name: _figures(point, result.goal.beta) for name, point in named.items() if point}:
+    if columns := {name: _figures(point, result) for name, point in named.items() if point}:
         table = Table("", *(Column(name, justify="right") for name in columns), box=box.SIMPLE_HEAD)
         for figure in next(iter(columns.values())):
             table.add_row(figure, *(figures[figure] for figures in columns.values()))
@@ -175,8 +177,11 @@ def _verdict(result: "Sweep") -> str:
     return f"Best threshold for {result.goal.objective}{f' with {within}' if within else ''}: {result.best.threshold}"
 
 
-def _figures(point: "Point", beta: float | None) -> dict[str, str]:
+def _figures(point: "Point", result: "Sweep") -> dict[str, str]:
     """The threshold is given in full, since a rounded one may flag other rows."""
+    from monitor.export.tables import outcome_counts
+
+    beta, outcomes = result.goal.beta, ("true positives", "false positives", "false negatives", "true negatives")
     return {
         "threshold": str(point.threshold),
         "precision": _estimate(point.precision, point.intervals.precision),
@@ -186,10 +191,7 @@ def _figures(point: "Point", beta: float | None) -> dict[str, str]:
         "accuracy": _ratio(point.accuracy),
         "flag rate": _ratio(point.flag_rate),
         **({} if point.cost is None else {"cost": f"{point.cost:,.12g}"}),
-        "true positives": f"{point.tp:,}",
-        "false positives": f"{point.fp:,}",
-        "false negatives": f"{point.fn:,}",
-        "true negatives": f"{point.tn:,}",
+        **dict(zip(outcomes, outcome_counts(point, result.basis), strict=True)),
     }
 
 

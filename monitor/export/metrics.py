@@ -31,6 +31,7 @@ _HELP = {
     "threshold": "The threshold in force, the recommended one, and the estimated optimum.",
     "recommendation_held": "1 while the recommendation is on hold, with the reason.",
     "alert": "1 while the named alert is firing.",
+    "warning": "1 while the report has a warning of this name.",
     "predictions_total": "Predictions accepted, repeats aside.",
     "labels_total": "Labels accepted.",
     "duplicates_total": "Predictions that repeated an earlier one.",
@@ -50,6 +51,8 @@ def render_report(report: Report) -> bytes:
     for series in report.series:
         (_segment if series.segment else _whole)(samples, series)
     _alerts(samples, report)
+    for name in dict.fromkeys(warning.name for warning in report.warnings):
+        samples.add("warning", {"name": name}, 1)
     return samples.render()
 
 

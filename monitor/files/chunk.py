@@ -1,12 +1,15 @@
 """What the reader of each format is asked for, and what it gives."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import takewhile
+
+import pyarrow as pa
 
 from monitor.config.paths import FieldPath, Step
 from monitor.config.root import Limits
 from monitor.errors import MonitorError
+from monitor.files.cells import raw_column
 from monitor.intake.found import Found, Pick
 from monitor.intake.mapping import Mapper
 from monitor.intake.rejections import Rejection
@@ -25,6 +28,7 @@ class Chunk:
     found: Found
     places: Sequence[int]  # each row's line; in Parquet, its number
     malformed: Sequence[Rejection] = ()  # what could not be made a row; the index is its place
+    names: Mapping[Pick, str] = field(default_factory=dict)  # as a table's header spells them; JSON has the path's
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,7 @@ class Place:
     """Where a table has a pick's values."""
 
     column: int
+    name: str
     steps: Sequence[Step]  # into each cell
 
 
@@ -56,9 +61,19 @@ class Wanted:
         self.require(file, found, lambda: names)
         return found
 
+    def chunk(
+        self, found: Mapping[Pick, Place], cells: Iterable[pa.Array], rows: Sequence[int], decimal_comma: bool = False
+    ) -> Chunk:
+        """From some rows of a table. `cells` has a column for each of the places that `find` gave."""
+        columns = {
+            pick: raw_column(pick.field, column, place.steps, self.time_format, decimal_comma)
+            for (pick, place), column in zip(found.items(), cells, strict=True)
+        }
+        return Chunk(Found(len(rows), columns), rows, names={pick: place.name for pick, place in found.items()})
+
     def require(self, file: str, found: Collection[Pick], names: Callable[[], Sequence[str]]) -> None:
         for group in self.required:
-            sources = [source for field in group for mapper in self.mappers for source in mapper.sources[field]]
+            sources = [source for name in group for mapper in self.mappers for source in mapper.sources[name]]
             paths = [source for source in sources if isinstance(source, Pick)]
             if len(paths) == len(sources) and not any(pick in found for pick in paths):
                 missing = " or ".join(dict.fromkeys(repr(pick.path.text) for pick in paths))
@@ -87,7 +102,7 @@ def _place(file: str, path: FieldPath, names: Sequence[str]) -> Place | None:
         if len(matches) > 1:
             raise MonitorError(f"{file}: {len(matches)} columns are named {spelling!r}; rename all but one")
         if matches:
-            return Place(matches[0], steps)
+            return Place(matches[0], names[matches[0]].strip(), steps)
     return None
 
 

@@ -2,7 +2,7 @@
 
 import csv
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import BytesIO
 from itertools import count, islice
 from typing import IO
@@ -12,10 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from monitor.files.cells import raw_column
 from monitor.files.chunk import Chunk, Wanted, folded, spellings
 from monitor.files.source import Source, as_text
-from monitor.intake.found import Found
 from monitor.intake.rejections import Rejection
 
 BLOCK = 1 << 22  # bytes
@@ -53,11 +51,8 @@ def read_delimited(source: Source, wanted: Wanted) -> Iterator[Chunk]:
             block = _line_by_line(data, line, header, positions) or _record_by_record(
                 _lines(data), line, header, positions, stream
             )
-            columns = {
-                pick: raw_column(pick.field, cells, place.steps, wanted.time_format, header.delimiter == ";")
-                for (pick, place), cells in zip(found.items(), block.cells, strict=True)
-            }
-            yield Chunk(Found(len(block.lines), columns), block.lines, block.malformed)
+            chunk = wanted.chunk(found, block.cells, block.lines, decimal_comma=header.delimiter == ";")
+            yield replace(chunk, malformed=block.malformed)
             line, carried = block.next_line, b""
 
 

@@ -7,10 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
 
-from monitor.files.cells import raw_column
 from monitor.files.chunk import Chunk, Wanted
 from monitor.files.source import Source
-from monitor.intake.found import Found
 
 ROWS = 1 << 17
 
@@ -25,11 +23,8 @@ def read_parquet(source: Source, wanted: Wanted) -> Iterator[Chunk]:
         found = wanted.find(source.name, names)
         first = 1
         for batch in file.iter_batches(ROWS, columns=list({names[place.column] for place in found.values()})):
-            columns = {
-                pick: raw_column(pick.field, _cells(batch, leaves[place.column]), place.steps, wanted.time_format)
-                for pick, place in found.items()
-            }
-            yield Chunk(Found(len(batch), columns), range(first, first + len(batch)))
+            cells = (_cells(batch, leaves[place.column]) for place in found.values())
+            yield wanted.chunk(found, cells, range(first, first + len(batch)))
             first += len(batch)
 
 

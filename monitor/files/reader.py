@@ -42,7 +42,7 @@ class FileReader:
         self._progress = progress
         self._size = sum(source.size for source in sources)
         self._done = 0
-        self._found: set[str] = set()
+        self.columns: dict[str, str] = {}  # by field: the column that was found for it, as its file spells it
 
     def read(self, source: Source, wanted: Wanted, rules: Callable[[Found], Judged[T]]) -> Iterator[T]:
         """What the rules make of each chunk. A file with no usable row is an error."""
@@ -54,7 +54,7 @@ class FileReader:
             self._rejects.add(faults, lambda place: f"{source.name}, {unit} {place}")
             seen, usable = seen + chunk.found.count, usable + judged.count
             first_fault = first_fault or next(iter(faults.first(1)), None)
-            self._found.update(pick.field for pick in chunk.found.columns)
+            self.columns |= {pick.field: chunk.names.get(pick, pick.path.text) for pick in chunk.found.columns}
             self._progress((self._done + source.position) / self._size)
             yield judged.accepted
         self._done += source.size
@@ -65,7 +65,7 @@ class FileReader:
 
     def require(self, named: Mapping[str, str]) -> None:
         """Once all is read: a column named on the command line that no file had is a mistake."""
-        for field in named.keys() - self._found:
+        for field in named.keys() - self.columns.keys():
             raise MissingColumnError(f"--field {field}={named[field]}: no file has that column")
 
 

@@ -31,6 +31,7 @@ class Scored:
     label: Array  # 0, 1, or NaN for none
     weight: Floats | None  # NaN where not given; None if no row gives one
     amount: Floats | None  # likewise
+    weight_column: str | None = None  # as the file spells it
 
 
 def read_scored(
@@ -57,6 +58,7 @@ def read_scored(
         np.concatenate([part.label for part in parts]),
         _optional([part.weight for part in parts], parts),
         _optional([part.amount for part in parts], parts),
+        files.columns.get("weight"),
     )
 
 
@@ -71,7 +73,8 @@ def _usable(mapper: Mapper, layout: Layout, found: Found) -> Judged[Scored]:
     truth = (label == POSITIVE).astype(np.float32)
     truth[(label != POSITIVE) & (label != NEGATIVE)] = np.nan
     kept = faults.clean if faults.rejections else slice(None)
-    usable = Scored(score[kept], truth[kept], *(None if factor is None else factor[kept] for factor in factors))
+    weight, amount = (None if factor is None else factor[kept] for factor in factors)
+    usable = Scored(score[kept], truth[kept], weight, amount)
     return Judged(usable, len(usable.score), lost + rows.by_message(faults.rejections))
 
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from monitor.config.policy import Policy
+from monitor.config.policy import Goal, Policy
+from monitor.counts.arrays import Floats
 from monitor.counts.curve import Curve
 from monitor.decide.traffic import newest_traffic
 from monitor.engine.engine import Engine
@@ -14,18 +16,38 @@ from monitor.engine.thresholds import Owner
 from monitor.labels.delays import DelayModel
 from monitor.labels.estimate import Estimate
 from monitor.labels.estimator import Estimator
+from monitor.labels.warnings import NO_AMOUNTS
 from monitor.page.bins import Bins
 from monitor.page.history import History, Record
 from monitor.page.periods import Timeline
 
 
+@dataclass(frozen=True)
+class WindowData:
+    """What the explorer needs to give the report's figures at any threshold."""
+
+    bins: Bins
+    doubt: str | None  # why there are no ratios
+    no_cost: str | None  # why there is no cost, although the ratios may be known
+    within_rows: bool  # whether estimated outcomes are kept to what the rows allow
+
+    @classmethod
+    def of(cls, estimate: Estimate, grid: Floats, goal: Goal) -> "WindowData":
+        return cls(
+            Bins.of(estimate.histogram, grid),
+            estimate.doubt.message if estimate.doubt else None,
+            NO_AMOUNTS if estimate.lacks_amounts(goal) else None,
+            estimate.basis == "corrected" and not estimate.sampled,
+        )
+
+    def document(self) -> dict[str, Any]:
+        return {**vars(self), "bins": self.bins.document()}
+
+
 @dataclass(frozen=True, slots=True)
 class Subject:
-    """One series. Its lists are by window, as in its report."""
-
     report: SeriesReport
-    bins: list[Bins]
-    doubts: list[str | None]
+    windows: list[WindowData]  # in the report's order
 
 
 @dataclass(frozen=True)
@@ -53,8 +75,8 @@ def build_exhibit(engine: Engine, history: History) -> PageData:
     families: list[Family] = []
 
     def keep(series: SeriesReport, estimator: Estimator, estimates: Sequence[Estimate]) -> None:
-        bins = [Bins.of(each.histogram, estimator.windows.grid.edges) for each in estimates]
-        subject = Subject(series, bins, [each.doubt.message if each.doubt else None for each in estimates])
+        grid = estimator.windows.grid.edges
+        subject = Subject(series, [WindowData.of(each, grid, estimator.policy) for each in estimates])
         if series.segment:
             families[-1].segments.append(subject)
             return

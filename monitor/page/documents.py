@@ -95,17 +95,18 @@ def _series(subject: Subject, family: Family) -> Document:
         "recommended": advice and advice.threshold,
         "segments": [{"id": _id(each.report), "segment": each.report.segment} for each in listed],
         "windows": [
-            _fields(window, ("start", "end", "covered", "basis", "roc_auc", "average_precision"))
-            | {"doubt": doubt, "bins": bins.document()}
-            for window, bins, doubt in zip(series.windows, subject.bins, subject.doubts, strict=True)
+            _fields(window, ("start", "end", "covered", "basis", "roc_auc", "average_precision")) | details.document()
+            for window, details in zip(series.windows, subject.windows, strict=True)
         ],
     }
 
 
 def _table(subjects: Sequence[Subject], window: int) -> list[Document]:
     return [
-        {"id": _id(series), **_fields(series, (*_NAMING, "threshold")), **_fields(series.windows[window], _IN_A_TABLE)}
-        for series in (subject.report for subject in subjects)
+        {"id": _id(each.report), "doubt": each.windows[window].doubt}
+        | _fields(each.report, (*_NAMING, "threshold"))
+        | _fields(each.report.windows[window], _IN_A_TABLE)
+        for each in subjects
     ]
 
 

@@ -29,6 +29,7 @@ class Period(Struct, frozen=True):
     predictions: int
     unlabelled: int
     basis: Basis
+    doubt: str | None  # why there are no ratios
     figures: Point
 
 
@@ -59,6 +60,7 @@ class Timeline:
                 int(rows.sum()),
                 int(rows[UNLABELLED].sum()),
                 estimate.basis,
+                estimate.doubt.message if estimate.doubt else None,
                 estimate.point(Goal(), FLAGGED),
             )
 

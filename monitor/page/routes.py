@@ -14,7 +14,7 @@ from xxhash import xxh3_64_hexdigest
 
 from monitor.page.data import PageData
 from monitor.page.documents import Documents, documents
-from monitor.page.shell import live_shell, plotting_library
+from monitor.page.shell import live_shell, scripts
 
 _BODIES_KEPT = 64
 
@@ -81,9 +81,13 @@ def page_routes(edition: Callable[[], Edition | None], problem: Callable[[], str
         latest = edition()
         return latest.body(request.path_params["name"]) if latest else None
 
+    def script(request: Request) -> Body | None:
+        name = f"{request.path_params['name']}.js"
+        return _script(name) if name in scripts() else None
+
     return [
         Route("/", serve(lambda _: _index())),
-        Route("/page/plotly.js", serve(lambda _: _library())),
+        Route("/page/{name}.js", serve(script)),
         Route("/page/status", status),
         Route("/page/{name:path}", serve(document)),
     ]
@@ -96,5 +100,5 @@ def _index() -> Body:
 
 
 @cache
-def _library() -> Body:
-    return Body(plotting_library().encode(), "text/javascript")
+def _script(name: str) -> Body:
+    return Body(scripts()[name], "text/javascript")

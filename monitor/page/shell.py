@@ -1,14 +1,19 @@
-"""The page's one HTML document, put together from `static/`, and the policy that lets only that much run."""
+"""The page's one HTML document, put together from `static/`, and the policy that lets only that much run.
 
-import re
+The scripts are JavaScript modules that import each other by bare name. An import map says where each is.
+"""
+
+import json
 from base64 import b64encode
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from hashlib import sha256
 from importlib.resources import files
+from secrets import token_hex
 from string import Template
 
-_IMPORT = re.compile(r'^import \{[^}]*\} from "\./([\w.]+)";\n', re.MULTILINE)
+_STATIC = files(__package__) / "static"
 _ESCAPED_LESS_THAN = r"\u003c"
 
 
@@ -18,55 +23,54 @@ class Shell:
     policy: str  # the Content-Security-Policy, which the HTML repeats
 
 
-def plotting_library() -> str:
-    """Plotly's basic bundle, which a browser starts in a fifth of the time of the whole."""
-    return _static("plotly/plotly-basic.min.js")
+@cache
+def scripts() -> dict[str, bytes]:
+    """By name: our modules, and Plotly's basic bundle, which a browser starts in a fifth of the time of the whole."""
+    modules = {file.name: file.read_bytes() for file in _STATIC.iterdir() if file.name.endswith(".js")}
+    return dict(sorted(modules.items())) | {"plotly.js": (_STATIC / "plotly" / "plotly-basic.min.js").read_bytes()}
 
 
 def live_shell() -> Shell:
-    """It fetches its documents, and the library when it first draws."""
-    return _shell("", "'self'", "'self'")
+    """It fetches its modules and documents from the daemon, and Plotly when it first draws."""
+    imports = json.dumps({"imports": {name: f"./page/{name}" for name in scripts()}})
+    elements = [f'<script type="importmap">{imports}</script>', '<script type="module" src="page/main.js"></script>']
+    return _shell(elements, f"'self' {_hash(imports)}", "'self'")
 
 
 def offline_shell(documents: Mapping[str, bytes]) -> Shell:
-    """It holds all that it needs. JSON has `<` only in strings, so escaping that keeps them inside their element."""
-    library = plotting_library()
+    """It holds all that it needs. The modules are data URLs, which run only under the first script's nonce.
+
+    JSON has `<` only in strings, so escaping that keeps each document inside its element.
+    """
+    nonce, modules = token_hex(16), dict(scripts())
+    plotly = modules.pop("plotly.js").decode()
+    imports = {name: f"data:text/javascript;base64,{b64encode(text).decode()}" for name, text in modules.items()}
     elements = [
-        f'<script type="application/json" id="{name}">{json.decode().replace("<", _ESCAPED_LESS_THAN)}</script>'
-        for name, json in documents.items()
+        *(
+            f'<script type="application/json" id="{name}">{text.decode().replace("<", _ESCAPED_LESS_THAN)}</script>'
+            for name, text in documents.items()
+        ),
+        f'<script nonce="{nonce}">{plotly}</script>',
+        f'<script nonce="{nonce}" type="importmap">{json.dumps({"imports": imports})}</script>',
+        f'<script nonce="{nonce}" type="module">import "main.js";</script>',
     ]
-    return _shell("\n".join([*elements, f"<script>{library}</script>"]), _hash(library), "'none'")
+    return _shell(elements, f"'nonce-{nonce}'", "'none'")
 
 
-def _shell(embedded: str, library_source: str, document_source: str) -> Shell:
-    style, script = _static("page.css"), "\n".join(_modules("main.js", {}).values())
+def _shell(elements: list[str], script_sources: str, document_source: str) -> Shell:
+    style, template = ((_STATIC / name).read_text(encoding="utf-8") for name in ("page.css", "page.html"))
     policy = "; ".join(
         [
             "default-src 'none'",
-            f"script-src {_hash(script)} {library_source}",
-            f"style-src {_hash(style)} {_hash('')}",  # the library fills an empty sheet rule by rule
+            f"script-src {script_sources}",
+            f"style-src {_hash(style)} {_hash('')}",  # Plotly fills an empty sheet rule by rule
             f"connect-src {document_source}",
             "img-src data:",
             "base-uri 'none'",
             "form-action 'none'",
         ]
     )
-    template = Template(_static("page.html"))
-    return Shell(template.substitute(policy=policy, style=style, script=script, embedded=embedded), policy)
-
-
-def _modules(name: str, found: dict[str, str]) -> dict[str, str]:
-    """A module after all that it imports, less the imports. Joined, they share one scope."""
-    if name not in found:
-        text = _static(name)
-        for imported in _IMPORT.findall(text):
-            _modules(imported, found)
-        found[name] = _IMPORT.sub("", text)
-    return found
-
-
-def _static(name: str) -> str:
-    return (files(__package__) / "static" / name).read_text(encoding="utf-8")
+    return Shell(Template(template).substitute(policy=policy, style=style, scripts="\n".join(elements)), policy)
 
 
 def _hash(text: str) -> str:

@@ -12,7 +12,7 @@ from monitor.counts.curve import Curve
 from monitor.counts.histogram import Histogram, exact_histogram
 from monitor.decide import exact
 from monitor.files.scored import Scored
-from monitor.page.bins import Bins
+from monitor.page.data import WindowData
 
 _MOST_EDGES = 2000
 
@@ -27,13 +27,10 @@ def sweep_documents(
     edges = np.unique(np.concatenate([_offered(tried, distinct=step is None), np.array(picks, np.float64)]))
     current = result.current.threshold if result.current else None
     low, high = float(score.min()), float(score.max())
-    window = {
-        "basis": result.basis,
-        "doubt": result.labelling.doubt and result.labelling.doubt.message,
-        "roc_auc": result.roc_auc,
-        "average_precision": result.average_precision,
-        "bins": Bins.of(exact.estimate_over(edges, columns, result.labelling, current).histogram, edges).document(),
-    }
+    window = WindowData.of(
+        exact.estimate_over(edges, columns, result.labelling, current), edges, result.goal
+    ).document()
+    window |= {"basis": result.basis, "roc_auc": result.roc_auc, "average_precision": result.average_precision}
     series = {
         "goal": result.goal.model_dump(),
         "range": (0, 1) if low >= 0 and high <= 1 else (low, high),

@@ -47,8 +47,10 @@ class Tab:
 
     def shows_point(self, point):
         """`point` is from the JSON of the API or a command."""
+        withheld = point.get("basis") in ("selective", "too_early")
         self.shows(
-            **{name: f"{point[name]:,}" for name in ("tp", "fp", "fn", "tn")},
+            tp=f"{point['tp']:,}",
+            **{name: "?" if withheld else f"{point[name]:,}" for name in ("fp", "fn", "tn")},
             **{
                 name: "\N{EN DASH}" if point[name] is None else f"{point[name]:.3f}"
                 for name in ("precision", "recall", "f1")

@@ -1,9 +1,9 @@
 // The alerts that are firing.
 
-import { href, naming } from "./address.js";
-import { h } from "./dom.js";
-import { badge } from "./elements.js";
-import { moment, segmentName, sentence, seriesName, words } from "./format.js";
+import { href, naming } from "address.js";
+import { h } from "dom.js";
+import { badge } from "elements.js";
+import { moment, segmentName, sentence, seriesName, words } from "format.js";
 
 const MOST_SEGMENTS_NAMED = 6;
 

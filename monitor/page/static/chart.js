@@ -1,6 +1,6 @@
 // Charts. Views describe them as Plotly figures; they are drawn after the rest of the page, one at a time.
 
-import { h } from "./dom.js";
+import { h } from "dom.js";
 
 const CHART_SETTINGS = { displayModeBar: false, showTips: false };
 

@@ -1,7 +1,7 @@
 // The figures of a sweep. `picks` are the points to mark, and `chosen` is the slider's.
 
-import { band, chart, colour, line, marks, upright } from "./chart.js";
-import { NEGATIVES, POSITIVES, UNLABELLED, total } from "./sweep.js";
+import { band, chart, colour, line, marks, upright } from "chart.js";
+import { NEGATIVES, POSITIVES, UNLABELLED, total } from "sweep.js";
 
 const UNIT_AXIS = { range: [-0.02, 1.02], dtick: 0.2 };
 const HISTOGRAM_BARS = 32;

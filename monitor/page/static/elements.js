@@ -1,11 +1,23 @@
 // The pieces that several views are made of.
 
-import { h } from "./dom.js";
-import { ratio } from "./format.js";
+import { h } from "dom.js";
+import { count, ratio, sentence } from "format.js";
 
 const SIGNS = { good: "✓", warning: "!", bad: "▲", quiet: "…" }; // so that no meaning rests on colour alone
 
 export const WHY_UNKNOWN = { too_early: "too early", selective: "selective labels" };
+
+/** Why some of these windows, periods or backtests have no ratios. Empty if all have. */
+export function whyWithheld(rows) {
+  const early = "labels are still coming, and too few are in to correct for the rest";
+  const reasons = rows.filter(({ basis }) => basis in WHY_UNKNOWN).map(({ doubt }) => doubt ?? early);
+  return reasons.length ? sentence(reasons[0]) : "";
+}
+
+/** A count that rests on labels which have not come is unknown, like the ratios. */
+export function knownCount({ basis }, size) {
+  return basis in WHY_UNKNOWN ? "?" : count(size);
+}
 
 export function badge(tone, text) {
   return h(`span.badge.${tone}`, h("span", { "aria-hidden": true }, SIGNS[tone]), text);

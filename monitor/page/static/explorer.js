@@ -1,12 +1,12 @@
 // The explorer: the trade-off of any series, window and view.
 
-import { address, choose, naming, sameChoices } from "./address.js";
-import { h } from "./dom.js";
-import { empty, picker } from "./elements.js";
-import { moment, percent, segmentName } from "./format.js";
-import { selectedWindow, seriesPicker, windowPickers } from "./selection.js";
-import { load } from "./source.js";
-import { tradeOff } from "./tradeoff.js";
+import { address, choose, naming, sameChoices } from "address.js";
+import { h } from "dom.js";
+import { empty, picker } from "elements.js";
+import { moment, percent, segmentName } from "format.js";
+import { selectedWindow, seriesPicker, windowPickers } from "selection.js";
+import { load } from "source.js";
+import { tradeOff } from "tradeoff.js";
 
 export async function explorerView(overview, whole) {
   const { segments } = await load(`series/${whole.id}`);

@@ -1,12 +1,12 @@
 // How soon labels come, and for how many predictions.
 
-import { chart, line, upright } from "./chart.js";
-import { h } from "./dom.js";
-import { empty, stats, table } from "./elements.js";
-import { count, duration, percent } from "./format.js";
-import { seriesPicker } from "./selection.js";
-import { load } from "./source.js";
-import { middle, timeFrame } from "./timeline.js";
+import { chart, line, upright } from "chart.js";
+import { h } from "dom.js";
+import { empty, stats, table } from "elements.js";
+import { count, duration, percent } from "format.js";
+import { seriesPicker } from "selection.js";
+import { load } from "source.js";
+import { middle, timeFrame } from "timeline.js";
 
 const DELAY_TICKS = [1, 10, 60, 600, 3600, 6 * 3600, ...[1, 3, 7, 30, 90, 365].map((days) => days * 86400)];
 

@@ -1,18 +1,18 @@
 // The frame around the views. The page is drawn again whenever the address or the documents change.
 
-import { address, href, watchAddress } from "./address.js";
-import { drawCharts } from "./chart.js";
-import { h, patch } from "./dom.js";
-import { empty, notice } from "./elements.js";
-import { explorerView, sweepView } from "./explorer.js";
-import { moment, sentence } from "./format.js";
-import { labelsView } from "./labels.js";
-import { overviewView } from "./overview.js";
-import { segmentsView } from "./segments.js";
-import { selectedSeries } from "./selection.js";
-import { load, watchSource } from "./source.js";
-import { timeView } from "./timeline.js";
-import { versionsView } from "./versions.js";
+import { address, href, watchAddress } from "address.js";
+import { drawCharts } from "chart.js";
+import { h, patch } from "dom.js";
+import { empty, notice } from "elements.js";
+import { explorerView, sweepView } from "explorer.js";
+import { moment, sentence, words } from "format.js";
+import { labelsView } from "labels.js";
+import { overviewView } from "overview.js";
+import { segmentsView } from "segments.js";
+import { selectedSeries } from "selection.js";
+import { load, watchSource } from "source.js";
+import { timeView } from "timeline.js";
+import { versionsView } from "versions.js";
 
 const VIEWS = new Map([
   ["overview", { title: "Overview", view: overviewView }],
@@ -23,7 +23,7 @@ const VIEWS = new Map([
   ["labels", { title: "Labels", view: labelsView }],
 ]);
 
-let condition = {};
+let sourceStatus = {};
 let renders = 0;
 
 async function render() {
@@ -31,20 +31,26 @@ async function render() {
   const page = VIEWS.has(address().page) ? address().page : "overview";
   let overview, content;
   try {
-    overview = condition.stamp && (await load("overview"));
+    overview = sourceStatus.stamp && (await load("overview"));
     content = await contentOf(page, overview);
   } catch (error) {
     content = empty("This view could not be loaded", `${sentence(error.message)} It will be tried again.`);
   }
   if (turn !== renders) return;
   const problem =
-    condition.problem && notice("bad", "These figures may be stale.", `The monitor: ${condition.problem}.`);
+    sourceStatus.problem && notice("bad", "These figures may be stale.", `The monitor: ${sourceStatus.problem}.`);
   document.title = `${overview?.title ?? VIEWS.get(page).title} · threshold-monitor`;
   patch(document.getElementById("page"), [
     masthead(page, overview),
-    h("main", h("div", { role: "status" }, problem), content),
+    h("main", h("div", { role: "status" }, problem), warningList(overview?.warnings ?? []), content),
   ]);
   drawCharts();
+}
+
+/** Each message is as the report has it, since it may begin with a name. */
+function warningList(warnings) {
+  const item = ({ name, message }) => h("li", notice("warning", `Warning: ${words(name)}.`, `${message}.`));
+  return h("ul.alerts", { "aria-label": "Warnings" }, warnings.map(item));
 }
 
 function contentOf(page, overview) {
@@ -79,6 +85,6 @@ watchAddress(render);
 new ResizeObserver(drawCharts).observe(document.body);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", render);
 watchSource((status) => {
-  condition = status;
+  sourceStatus = status;
   return render();
 });

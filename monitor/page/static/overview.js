@@ -1,12 +1,12 @@
 // Every model and version at a glance, those that need attention first.
 
-import { address, choose, href, naming } from "./address.js";
-import { alertList, alertsOf, strayAlerts } from "./alerts.js";
-import { h } from "./dom.js";
-import { WHY_UNKNOWN, badge, empty, gauge, notice, stats } from "./elements.js";
-import { count, moment, sentence, seriesName, words } from "./format.js";
-import { load } from "./source.js";
-import { ratiosOverTime } from "./timeline.js";
+import { address, choose, href, naming } from "address.js";
+import { alertList, alertsOf, strayAlerts } from "alerts.js";
+import { h } from "dom.js";
+import { WHY_UNKNOWN, badge, empty, gauge, notice, stats } from "elements.js";
+import { count, moment, sentence, seriesName, words } from "format.js";
+import { load } from "source.js";
+import { ratiosOverTime } from "timeline.js";
 
 const MOST_CARDS = 20;
 const MOST_WITH_CHARTS = 4;

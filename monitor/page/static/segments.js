@@ -1,13 +1,13 @@
 // One version's segments, worst first.
 
-import { address, choose, href, naming, sameChoices } from "./address.js";
-import { alertsOf } from "./alerts.js";
-import { RATIO_STYLES } from "./curves.js";
-import { h } from "./dom.js";
-import { RATIO_COLUMNS, badge, empty, picker, table } from "./elements.js";
-import { count, money, percent, segmentName, words } from "./format.js";
-import { selectedWindow, seriesPicker, windowPickers } from "./selection.js";
-import { load } from "./source.js";
+import { address, choose, href, naming, sameChoices } from "address.js";
+import { alertsOf } from "alerts.js";
+import { RATIO_STYLES } from "curves.js";
+import { h } from "dom.js";
+import { RATIO_COLUMNS, badge, empty, knownCount, notice, picker, table, whyWithheld } from "elements.js";
+import { count, money, percent, segmentName, words } from "format.js";
+import { selectedWindow, seriesPicker, windowPickers } from "selection.js";
+import { load } from "source.js";
 
 const MOST_SEGMENTS = 100;
 
@@ -39,6 +39,7 @@ export async function segmentsView(overview, series) {
   const note = "Ranked by the upper end of the 95% interval, so that a small segment does not lead by chance.";
   return [
     controls,
+    withheldNotice(segments),
     table(`Segments at threshold ${series.threshold}`, columns, shown, note),
     shown.length < ranked.length && h("button", { onclick: () => choose({ all: 1 }) }, `Show all ${ranked.length}`),
   ];
@@ -50,9 +51,14 @@ export function windowColumns(rows) {
     ...RATIO_COLUMNS,
     "Flag rate": (row) => percent(row.flag_rate),
     Cost: rows.some((row) => row.cost !== null) && ((row) => money(row.cost)),
-    Positives: (row) => count(row.tp + row.fn),
+    Positives: (row) => knownCount(row, row.tp + row.fn),
     Predictions: (row) => count(row.predictions),
   };
+}
+
+export function withheldNotice(rows) {
+  const why = whyWithheld(rows);
+  return h("div", why !== "" && notice("quiet", "Some ratios are not known.", why));
 }
 
 export function explorerLink(row, text) {

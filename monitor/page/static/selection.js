@@ -1,8 +1,8 @@
 // Which version and window the address names, and the controls that change them.
 
-import { address, choose, naming, sameChoices } from "./address.js";
-import { picker } from "./elements.js";
-import { seriesName } from "./format.js";
+import { address, choose, naming, sameChoices } from "address.js";
+import { picker } from "elements.js";
+import { seriesName } from "format.js";
 
 const OWNER = ["model", "version", "decision"];
 

@@ -7,7 +7,8 @@ const ROUNDING = 1e-13;
 
 export class Sweep {
   /** Bin `i` holds the scores from `edges[i]` up to the next edge, so that edge flags bins `i` and up. */
-  constructor({ edges, rows, weights, amounts }, goal, leastAffordable) {
+  constructor({ bins, no_cost: noCost, within_rows: keepWithinRows }, goal, leastAffordable) {
+    const { edges, rows, weights, amounts } = bins;
     this.edges = edges;
     this.rows = rows;
     this.goal = goal;
@@ -15,14 +16,19 @@ export class Sweep {
     this.weighted = weights !== null;
     const flagged = atOrAbove(rows[UNLABELLED].some(Boolean) ? this.sizes : byBin(weights ?? rows));
     const [counts, outcomes, sums] = [rows, weights ?? rows, amounts].map((byClass) => byClass && confusions(byClass));
+    const unlabelled = atOrAbove(rows[UNLABELLED]);
+    this.hasCost = Boolean(goal.costs) && !noCost;
     this.points = edges.map((threshold, edge) => {
+      const estimated = keepWithinRows
+        ? withinRows(outcomes[edge], counts[edge], unlabelled[edge], unlabelled[0] - unlabelled[edge])
+        : outcomes[edge];
       const point = {
         threshold,
         counts: counts[edge],
         flagRate: flagged[edge] / flagged[0],
-        ...ratios(outcomes[edge], goal),
+        ...ratios(estimated, goal),
       };
-      const cost = goal.costs ? priced(outcomes[edge], goal.costs) + priced(sums?.[edge], goal.costs.per_amount) : NaN;
+      const cost = this.hasCost ? priced(estimated, goal.costs) + priced(sums?.[edge], goal.costs.per_amount) : NaN;
       return {
         ...point,
         cost,
@@ -85,6 +91,16 @@ function atOrAbove(cells) {
 function confusions(byClass) {
   const [tp, fp] = [POSITIVES, NEGATIVES].map((kind) => atOrAbove(byClass[kind]));
   return tp.map((_, edge) => ({ tp: tp[edge], fp: fp[edge], fn: tp[0] - tp[edge], tn: fp[0] - fp[edge] }));
+}
+
+/** On each side, no fewer of a class than are labelled so, and no more than there are rows. */
+function withinRows(estimated, seen, unlabelledFlagged, unlabelledPassed) {
+  const side = (positive, negative, unlabelled) => {
+    const positives = Math.min(Math.max(estimated[positive], seen[positive]), seen[positive] + unlabelled);
+    const others = seen[positive] + seen[negative] + unlabelled - positives;
+    return { [positive]: positives, [negative]: Math.min(Math.max(estimated[negative], seen[negative]), others) };
+  };
+  return { ...side("tp", "fp", unlabelledFlagged), ...side("fn", "tn", unlabelledPassed) };
 }
 
 function ratios({ tp, fp, fn, tn }, { beta }) {

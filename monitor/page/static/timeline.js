@@ -1,12 +1,12 @@
 // One version over time, and in a replay, its backtest.
 
-import { band, chart, colour, line, literal, marks, upright } from "./chart.js";
-import { RATIO_STYLES } from "./curves.js";
-import { h } from "./dom.js";
-import { RATIO_COLUMNS, empty, table } from "./elements.js";
-import { count, moment, money, percent, ratio, segmentName, sentence, words } from "./format.js";
-import { seriesPicker } from "./selection.js";
-import { load } from "./source.js";
+import { band, chart, colour, line, literal, marks, upright } from "chart.js";
+import { RATIO_STYLES } from "curves.js";
+import { h } from "dom.js";
+import { RATIO_COLUMNS, empty, knownCount, table, whyWithheld } from "elements.js";
+import { count, moment, money, percent, ratio, segmentName, sentence, words } from "format.js";
+import { seriesPicker } from "selection.js";
+import { load } from "source.js";
 
 const MOST_EVENTS_LISTED = 300;
 const MOST_UPRIGHTS = 12;
@@ -28,10 +28,7 @@ export async function timeView(overview, series) {
 export function ratiosOverTime(timeline, note) {
   const { periods, changes, alerts, constraints } = timeline;
   if (periods.every(({ figures }) => figures.precision === null && figures.recall === null)) {
-    return empty(
-      "No precision or recall over time",
-      "They appear once enough labels are in, unless labelling is selective.",
-    );
+    return empty("No precision or recall over time", whyWithheld(periods) || "They appear once enough labels are in.");
   }
   const moves = changes.filter((change, index) => index && change.threshold !== changes[index - 1].threshold);
   const fired = alerts.filter((alert) => alert.state === "firing");
@@ -64,7 +61,9 @@ export function ratiosOverTime(timeline, note) {
   if (moves.length <= MOST_UPRIGHTS)
     frame.shapes.push(...moves.map(({ at }) => ({ ...upright(moment(at), "rule"), layer: "below" })));
   const y = { range: [0, 1.2], tickvals: [0, 0.2, 0.4, 0.6, 0.8, 1] };
-  return chart("Precision and recall over time", { traces, y, height: 330, ...frame }, note);
+  const gaps = whyWithheld(periods);
+  const notes = [note, gaps && `Some periods have no ratios. ${gaps}`].filter(Boolean).join(" ");
+  return chart("Precision and recall over time", { traces, y, height: 330, ...frame }, notes || null);
 }
 
 /** The axis of time, with the unsettled stretch set apart. */
@@ -86,8 +85,12 @@ export function middle({ start, end }) {
 
 function ratioTraces(periods, key) {
   const { name } = RATIO_STYLES[key];
-  const known = periods.filter(({ figures }) => figures.intervals[key]);
-  const bound = (end, more) =>
+  const runs = [[]]; // of periods that have an interval, so that no band bridges one whose ratio is unknown
+  for (const period of periods) {
+    if (period.figures.intervals[key]) runs.at(-1).push(period);
+    else runs.push([]);
+  }
+  const bound = (known, end, more) =>
     line(
       name,
       known.map(middle),
@@ -108,8 +111,7 @@ function ratioTraces(periods, key) {
   };
   const settled = periods.filter((period) => period.settled);
   return [
-    bound(0),
-    bound(1, { fill: "tonexty", fillcolor: `${colour(key)}2b` }),
+    ...runs.flatMap((run) => [bound(run, 0), bound(run, 1, { fill: "tonexty", fillcolor: `${colour(key)}2b` })]),
     stretch(settled, "solid", ""),
     { ...stretch(periods.slice(settled.length), "dot", "-open"), showlegend: !settled.length },
   ];
@@ -133,7 +135,7 @@ function flagRateChart(timeline) {
   return chart("Flag rate", { traces, y, height: 220, ...timeFrame(timeline) });
 }
 
-function backtestTable({ followed, fixed, hindsight, objective, predictions, changes, doubt }) {
+function backtestTable({ followed, fixed, hindsight, objective, predictions, changes, basis, doubt }) {
   const rows = [
     { ...followed, name: "As recommended" },
     { ...fixed, name: `Fixed at ${fixed.threshold}` },
@@ -145,11 +147,13 @@ function backtestTable({ followed, fixed, hindsight, objective, predictions, cha
     [objective === "cost" ? "Cost" : `Objective (${objective})`]: (row) =>
       (objective === "cost" ? money : ratio)(row.value),
     "Flag rate": (row) => percent(row.flag_rate),
-    Missed: (row) => count(row.fn),
-    "False alarms": (row) => count(row.fp),
+    Missed: (row) => knownCount({ basis }, row.fn),
+    "False alarms": (row) => knownCount({ basis }, row.fp),
   };
   const note = `Over ${count(predictions)} predictions. Changes of the recommendation: ${count(changes)}.`;
-  return table("Backtest", columns, rows.filter(Boolean), doubt ? `${note} No ratios or costs: ${doubt}.` : note);
+  const withheld = whyWithheld([{ basis, doubt }]);
+  const why = withheld ? ` No ratios or costs. ${withheld}` : doubt ? ` No costs: ${doubt}.` : "";
+  return table("Backtest", columns, rows.filter(Boolean), note + why);
 }
 
 function eventTable({ changes, alerts }) {

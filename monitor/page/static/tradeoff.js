@@ -1,18 +1,18 @@
 // One window's trade-off: a slider, and all that moves with it.
 
-import { ScoreAxis } from "./axis.js";
-import { address, choose, chosenNumber } from "./address.js";
-import { RATIO_STYLES, costChart, precisionRecallChart, ratiosChart, rocChart, scoresChart } from "./curves.js";
-import { h } from "./dom.js";
-import { WHY_UNKNOWN, badge, empty, notice, picker } from "./elements.js";
-import { count, money, percent, ratio, sentence } from "./format.js";
-import { OUTCOMES, Sweep, UNLABELLED, total } from "./sweep.js";
+import { ScoreAxis } from "axis.js";
+import { address, choose, chosenNumber } from "address.js";
+import { RATIO_STYLES, costChart, precisionRecallChart, ratiosChart, rocChart, scoresChart } from "curves.js";
+import { h } from "dom.js";
+import { WHY_UNKNOWN, badge, empty, knownCount, notice, picker, whyWithheld } from "elements.js";
+import { count, money, percent, ratio } from "format.js";
+import { OUTCOMES, Sweep, UNLABELLED, total } from "sweep.js";
 
 const OUTCOME_NAMES = { tp: "True positive", fp: "False positive", fn: "False negative", tn: "True negative" };
 const PICK_SIGNS = { "diamond-open": "◇", "square-open": "□", "triangle-up-open": "△", star: "★" };
 
 export function tradeOff(series, held) {
-  const sweep = new Sweep(held.bins, triedGoal(series.goal), series.least_affordable);
+  const sweep = new Sweep(held, triedGoal(series.goal), series.least_affordable);
   if (!sweep.sizes.some(Boolean))
     return empty("No predictions in this window", "Try the recent view, or a longer window.");
   const known = !(held.basis in WHY_UNKNOWN);
@@ -23,7 +23,7 @@ export function tradeOff(series, held) {
   return [
     h("div", caveat(held, sweep)),
     slider(scene, known),
-    h("div.panels", bars(chosen, known), matrix(chosen, sweep), costs(scene, known)),
+    h("div.panels", bars(chosen, known), matrix(chosen, sweep, held), costs(scene, known, held)),
     h("div.charts", known && sweep.hasBothClasses && curves(scene, held), scoresChart(scene)),
   ];
 }
@@ -51,15 +51,10 @@ function picksOf(sweep, { current, recommended }, known) {
   ].filter((pick) => pick.point);
 }
 
-function caveat({ basis, doubt }, sweep) {
-  if (basis === "selective") return notice("warning", "The ratios are not known.", sentence(doubt));
-  if (basis === "too_early") {
-    return notice(
-      "quiet",
-      "Too early for ratios.",
-      "Labels are still coming, and too few are in to correct for the rest.",
-    );
-  }
+function caveat(held, sweep) {
+  const { basis } = held;
+  if (basis === "selective") return notice("warning", "The ratios are not known.", whyWithheld([held]));
+  if (basis === "too_early") return notice("quiet", "Too early for ratios.", whyWithheld([held]));
   if (!sweep.hasBothClasses) return notice("quiet", "No curves.", "They need both positive and negative labels.");
   return (
     basis === "corrected" && notice("quiet", "Estimated.", "Ratios and cost allow for the labels that have not come.")
@@ -128,9 +123,9 @@ function bars(chosen, known) {
   );
 }
 
-function matrix({ counts }, sweep) {
-  const cell = (name) =>
-    h(`td.${name}`, figure(name, count(counts[name])), h("small", OUTCOME_NAMES[name].toLowerCase()));
+function matrix({ counts }, sweep, held) {
+  const shown = (name) => (name === "tp" ? count(counts.tp) : knownCount(held, counts[name]));
+  const cell = (name) => h(`td.${name}`, figure(name, shown(name)), h("small", OUTCOME_NAMES[name].toLowerCase()));
   const unlabelled = total(sweep.rows[UNLABELLED]);
   const notes = [
     unlabelled > 0 && `${count(unlabelled)} more have no label.`,
@@ -152,7 +147,7 @@ function matrix({ counts }, sweep) {
   );
 }
 
-function costs({ sweep: { goal }, chosen }, known) {
+function costs({ sweep: { goal }, chosen }, known, { no_cost: noCost }) {
   const price = (name) => {
     const oninput = ({ target }) => choose({ [name]: target.value || null });
     const input = h("input", { type: "number", step: "any", value: goal.costs?.[name] ?? 0, oninput });
@@ -166,7 +161,7 @@ function costs({ sweep: { goal }, chosen }, known) {
     h("div.prices", ["tp", "fn", "fp", "tn"].map(price)),
     h(
       "p.note",
-      goal.costs?.per_amount && "Plus the costs per amount. ",
+      noCost ? `No cost: ${noCost}. ` : goal.costs?.per_amount && "Plus the costs per amount. ",
       tried
         ? ["These weights are only tried here. ", h("button", { onclick: reset }, "Reset")]
         : "The cost of one outcome of each kind. Try others.",
@@ -177,7 +172,7 @@ function costs({ sweep: { goal }, chosen }, known) {
 function curves(scene, held) {
   return [
     ratiosChart(scene),
-    scene.sweep.goal.costs && costChart(scene),
+    scene.sweep.hasCost && costChart(scene),
     precisionRecallChart(scene, `Average precision ${ratio(held.average_precision)}`),
     rocChart(scene, `Area under the curve ${ratio(held.roc_auc)}`),
   ];

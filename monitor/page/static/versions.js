@@ -1,14 +1,14 @@
 // One model's versions, side by side.
 
-import { chart, literal, marks } from "./chart.js";
-import { PRECISION_RECALL_AXES, ROC_AXES, path, randomBaseline } from "./curves.js";
-import { h } from "./dom.js";
-import { table } from "./elements.js";
-import { ratio } from "./format.js";
-import { explorerLink, windowColumns } from "./segments.js";
-import { selectedWindow, seriesPicker, windowPickers } from "./selection.js";
-import { load } from "./source.js";
-import { Sweep } from "./sweep.js";
+import { chart, literal, marks } from "chart.js";
+import { PRECISION_RECALL_AXES, ROC_AXES, path, randomBaseline } from "curves.js";
+import { h } from "dom.js";
+import { table } from "elements.js";
+import { ratio } from "format.js";
+import { explorerLink, windowColumns, withheldNotice } from "segments.js";
+import { selectedWindow, seriesPicker, windowPickers } from "selection.js";
+import { load } from "source.js";
+import { Sweep } from "sweep.js";
 
 const VERSION_STYLES = [
   { tint: "recall", dash: "solid" },
@@ -39,12 +39,13 @@ export async function versionsView(overview, selected) {
       .filter((version) => busiest.includes(version))
       .map(async (version, index) => {
         const { windows, goal } = await load(`series/${version.id}`);
-        return { version, sweep: new Sweep(windows[place].bins, goal), ...VERSION_STYLES[index] };
+        return { version, sweep: new Sweep(windows[place], goal), ...VERSION_STYLES[index] };
       }),
   );
   const note = "Diamonds mark the thresholds in force. Versions compare fairly only if they score the same traffic.";
   return [
     h("div.controls", seriesPicker(overview, selected), windowPickers(selected)),
+    withheldNotice(versions),
     table(`Versions of ${selected.model}`, columns, versions, versions.length === 1 && "This model has one version."),
     drawn.length > 0 &&
       h(
