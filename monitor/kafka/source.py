@@ -21,7 +21,7 @@ from monitor.kafka.bookmarks import Bookmark, Bookmarks
 from monitor.kafka.dead_letters import DeadLetters
 from monitor.kafka.gaps import GapFinder
 from monitor.kafka.reader import Partition, Reader, Records, UnavailableError
-from monitor.window.clock import WITNESSES, Clock, Mark, Progress, Read
+from monitor.window.clock import Clock, Mark, Progress, Read
 
 log = logging.getLogger(__name__)
 
@@ -203,11 +203,11 @@ class KafkaSource:
             read = Read(len(rows), records.offset(rows[-1]), read_at)
             if len(accepted := rows[reading.newest[rows] >= 0]):
                 times = reading.newest[accepted]
-                witnesses = accepted[times.argmax() :: -1][:WITNESSES].tolist()
+                middle, newest = (len(times) - 1) // 2, int(times.argmax())
+                witnesses = accepted[[*{0, middle} - {newest}, newest]].tolist()
                 claims = [Mark(int(reading.newest[row]), _written(records, row, read_at)) for row in witnesses]
-                middle = (len(times) - 1) // 2
                 read = replace(read, median_ts=int(np.partition(times, middle)[middle]), claims=claims)
-            self.clock.partitions[Partition(records.topic, int(records.partitions[rows[0]]))].note(read)
+            self.clock.note(Partition(records.topic, int(records.partitions[rows[0]])), read)
 
 
 def _written(records: Records, row: int, read_at: int) -> int:

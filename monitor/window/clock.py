@@ -12,8 +12,8 @@ from typing import Generic, NamedTuple, TypeVar
 
 P = TypeVar("P", bound=Hashable)
 
-WITNESSES = 3
-"""The records whose Kafka timestamps together say when the newest was written."""
+_FEWEST_WITNESSES, _MOST_WITNESSES = 3, 7
+"""The latest records of a partition, whose median delay in reaching Kafka is taken for the newest one's."""
 _DOUBTED_SHARE, _MOST_DOUBTED = 0.05, 250_000
 """The records of a backlog that must agree on a time before now goes there. Now lags by as many."""
 
@@ -34,7 +34,7 @@ class Read:
     last_offset: int
     at: int  # on the wall clock
     median_ts: int | None = None  # None if no record was accepted
-    claims: Sequence[Mark] = ()  # of the newest accepted record, and then of those just before it
+    claims: Sequence[Mark] = ()  # of a few accepted records, ending with the newest
 
 
 class Answer(NamedTuple):
@@ -56,6 +56,7 @@ class Progress:
     awaited: Answer | None = None  # the oldest end of all records, committed or not, that has not been reached
     empty_at: int = 0  # on the wall clock: when it was last known to hold nothing more
     backlog_from: int = 0  # the position at that time
+    delays: deque[int] = field(default_factory=lambda: deque(maxlen=_MOST_WITNESSES))
     latest: deque[tuple[int, int]] = field(default_factory=deque)  # (median ts, records) of the latest reads
     unpassed: deque[tuple[int, int]] = field(default_factory=deque)  # (reached, records) of reads ahead of now
 
@@ -74,11 +75,10 @@ class Progress:
         self._note_if_empty()
         self.end, self.answered_at, self.vouched = end, asked_at, self.newest
 
-    def note(self, read: Read) -> None:
-        """Call it before the position moves past these records."""
+    def note(self, read: Read, usual_delay: int | None) -> None:
         self._note_if_empty()
         if read.median_ts is not None:
-            self._note_newest(read)
+            self._note_newest(read, usual_delay)
             self._note_reached(min(read.median_ts, read.at), read.records)
         if self.end is not None and read.last_offset < self.end:
             self.vouched = self.newest
@@ -89,13 +89,13 @@ class Progress:
         if self.end is None or self.idle:
             self.empty_at, self.backlog_from = self.answered_at, self.position
 
-    def _note_newest(self, read: Read) -> None:
-        """It took as long to reach Kafka as its neighbours say that they did. With too few, it has only just come."""
-        ts = min(read.claims[0].ts, read.at)
+    def _note_newest(self, read: Read, usual_delay: int | None) -> None:
+        """It took as long to reach Kafka as most records do. If that is not known, it has only just come."""
+        ts = min(read.claims[-1].ts, read.at)
+        self.delays += (min(max(claim.written, self.empty_at), read.at) - claim.ts for claim in read.claims)
         if self.newest is None or ts > self.newest.ts:
-            delays = [claim.written - claim.ts for claim in read.claims]
-            written = ts + median_high(delays) if len(delays) > 1 else read.at
-            self.newest = Mark(ts, min(max(written, self.empty_at), read.at))
+            others = [read.at - ts if usual_delay is None else usual_delay] * (_FEWEST_WITNESSES - len(self.delays))
+            self.newest = Mark(ts, min(ts + median_high([*self.delays, *others]), read.at))
 
     def _note_reached(self, median_ts: int, records: int) -> None:
         """The least median of the latest reads, so that neither stray times nor a run of them moves it ahead."""
@@ -137,6 +137,13 @@ class Clock(Generic[P]):
         """Where all of each partition's records end, those behind an open transaction too."""
         for partition, progress in self.partitions.items():
             progress.awaited = progress.awaited or Answer(ends[partition], asked_at)
+
+    def note(self, partition: P, read: Read) -> None:
+        """Call it before the position moves past these records."""
+        progress = self.partitions[partition]
+        marks = (each.newest for each in self.partitions.values() if each.newest)
+        newest = max(marks, default=None) if len(progress.delays) < _FEWEST_WITNESSES else None
+        progress.note(read, None if newest is None else newest.written - newest.ts)
 
     def move(self, positions: dict[P, int]) -> None:
         for partition, position in positions.items():

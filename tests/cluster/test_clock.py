@@ -48,7 +48,7 @@ def test_a_reader_holds_now_back_only_while_no_other_is_slower():
     clock = PacedClock()
     clock.partitions[LABELS] = Progress(0)
     clock.answer({LABELS: 100}, asked_at=1000)
-    clock.partitions[LABELS].note(Read(50, 49, 1000, 700, [Mark(700, 1000)]))
+    clock.note(LABELS, Read(50, 49, 1000, 700, [Mark(700, 1000)]))
     clock.others = 300
     assert (clock.holding_back(), clock.ahead(clock.read_to())) == (set(), {LABELS: 50})
     clock.others = 700

@@ -15,7 +15,7 @@ def clock_of(**ends):
 def read(clock, name, position, ts, claims=(WALL, WALL, WALL), at=WALL):
     """Up to a position, records that all have one time. `claims` are the Kafka timestamps of the last few."""
     progress = clock.partitions[name]
-    progress.note(Read(position - progress.position, position - 1, at, ts, [Mark(ts, claim) for claim in claims]))
+    clock.note(name, Read(position - progress.position, position - 1, at, ts, [Mark(ts, claim) for claim in claims]))
     clock.move({name: position})
 
 
@@ -55,7 +55,7 @@ def test_a_record_newer_than_the_answer_does_not_move_now_past_a_partition_that_
     [
         ([7, WALL - 10, WALL - 10], 10),  # far in the past
         ([WALL * 9, WALL - 10, WALL - 10], 10),  # in the future
-        ([7, WALL - 10], 10),
+        ([WALL - 10, 7], 10),
         ([7], 0),  # nothing bears it out
     ],
 )
@@ -63,6 +63,15 @@ def test_one_kafka_timestamp_does_not_set_the_length_of_a_silence(claims, silenc
     clock = clock_of(a=3)
     read(clock, "a", 3, ts=50, claims=claims)
     assert clock.read_to() == 50 + silence
+
+
+@pytest.mark.parametrize("partition", "ab")
+def test_one_late_record_does_not_stop_now_on_a_quiet_stream(partition):
+    clock = clock_of(a=3, b=0)
+    read(clock, "a", 3, ts=WALL - 4000, claims=[WALL - 4000] * 3)
+    read(clock, partition, 4, ts=WALL - 3000, claims=[WALL + 5], at=WALL + 5)
+    clock.answer({"a": 3, "b": 0} | {partition: 4}, asked_at=WALL + 20)
+    assert clock.read_to() == WALL + 20
 
 
 def test_records_that_were_seen_to_arrive_are_new_whatever_they_all_claim():
