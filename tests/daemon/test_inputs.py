@@ -14,10 +14,10 @@ from tests.servers.registry import MockRegistry, framed, record
 from tests.servers.topics import encoded, eventually
 from tests.streams import calibrated
 
-MODEL = {"threshold": 0.5, "horizon": "1d", "bucket": "1h", "windows": ["1d", "3d"]}
-NEXT_HOUR = (wall_clock() // 1000 // HOUR + 1) * HOUR  # some shapes have their records' times, which must be recent
-END = {"id": "end", "score": 0.5, "ts": NEXT_HOUR}  # brings every daemon's now into one bucket
-PREDICTIONS, LABELS = calibrated(400, days=4, start=NEXT_HOUR - 5 * DAY)
+MODEL = {"threshold": 0.5, "horizon": "1d", "bucket": "1d", "windows": ["1d", "3d"]}
+THIS_HOUR = wall_clock() // 1000 // HOUR * HOUR  # some shapes have their records' times, which must be recent
+END = {"id": "end", "score": 0.5, "ts": THIS_HOUR}  # brings every daemon's now up to date
+PREDICTIONS, LABELS = calibrated(400, days=4, start=THIS_HOUR - 5 * DAY)
 
 # Each shape gives records as (topic, value, headers, time), and the plain labels that they amount to.
 
@@ -87,7 +87,7 @@ def settled(daemon, topics, predictions, labels):
     daemon.report(lambda report: (report["input"]["predictions"], report["input"]["labels"]) == (predictions, labels))
     topics.produce(daemon.config["inputs"][-1]["topic"], [END])
     return daemon.report(
-        lambda report: report["input"]["predictions"] > predictions and millis(report["now"]) >= NEXT_HOUR
+        lambda report: report["input"]["predictions"] > predictions and millis(report["now"]) >= THIS_HOUR
     )
 
 
@@ -98,9 +98,11 @@ def plain_report(daemons, topics, labels, model=MODEL):
 
 
 def figures(report):
-    """Less what follows the recommendation, which depends on when each sweep fell."""
+    """Less what depends on when each sweep fell."""
     [series] = report["series"]
-    return [window | {"recommended": None} for window in series["windows"]], series["recommendation"]["best"]
+    return [window | dict.fromkeys(["recommended", "start", "end", "covered"]) for window in series["windows"]], series[
+        "recommendation"
+    ]["best"]
 
 
 @pytest.mark.parametrize(
