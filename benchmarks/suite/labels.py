@@ -6,6 +6,7 @@ import numpy as np
 
 from benchmarks.options import Options
 from benchmarks.table import Row
+from simulations.holdouts import blocked_weeks
 from simulations.worlds import WORLDS, observe
 
 FIRST_SEED = 1000  # the tests use lower ones
@@ -32,3 +33,28 @@ def measure(options: Options) -> Iterator[Row]:
             yield Row(
                 f"{name}: {view}", round(max(abs(precision), abs(recall)), 4), "mean error", at_most=target, note=note
             )
+    yield from _blocked(range(FIRST_SEED, FIRST_SEED + options.scaled(4)))
+
+
+def _blocked(seeds: range) -> Iterator[Row]:
+    """The fraud guide's stream in mode `auto`, for 150 days after its first window has settled."""
+    for name, holdout, threshold in (
+        ("5% holdout, blocking at 0.8", 0.05, 0.8),
+        ("no holdout, flagging at 0.1", 0, 0.1),
+    ):
+        runs = [blocked_weeks(seed, 217, holdout, threshold) for seed in seeds]
+        note = f"in {150 * len(seeds)} days"
+        yield Row(
+            f"30 frauds a day, {name}: moves on a handful of rows",
+            sum(run.rash_moves for run in runs),
+            "moves",
+            at_most=0,
+            note=note,
+        )
+        weeks = [right for run in runs for right in run.precision_is_right_or_null]
+        yield Row(
+            f"30 frauds a day, {name}: precision is null, or its interval has the truth",
+            100 * np.mean(weeks),
+            "% of weeks",
+            at_least=90,
+        )

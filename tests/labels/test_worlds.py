@@ -5,6 +5,7 @@ import pytest
 from sklearn import metrics
 
 from monitor.engine.reporting import build_report
+from simulations.holdouts import blocked_weeks
 from simulations.incidents import Run, Story, step
 from simulations.worlds import WORLDS, observe
 from tests.oracle import DAY, HOUR, T0, reported_windows
@@ -172,3 +173,10 @@ def test_a_small_weighted_holdout_gives_the_precision_of_blocked_payments():
     precisions = [precision(seed) for seed in range(60)]
     assert None not in precisions
     assert np.mean(precisions) == pytest.approx(0.9, abs=0.04)
+
+
+@pytest.mark.parametrize(("holdout", "threshold"), [(0.05, 0.8), (0, 0.1)])
+def test_blocked_payments_move_nothing_on_a_handful_of_rows_and_bend_no_precision(holdout, threshold):
+    runs = [blocked_weeks(seed, 81, holdout, threshold) for seed in range(2)]
+    assert [run.rash_moves for run in runs] == [0, 0]
+    assert all(right for run in runs for right in run.precision_is_right_or_null)
