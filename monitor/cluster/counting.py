@@ -179,13 +179,13 @@ class Counting:
     def _slide_and_answer(self, partition: Partition, shard: Shard) -> bool:
         summons, caught_up = self._summons, shard.clock.caught_up(wall_clock())
         if not summons or shard.position < summons.ends[partition] or not shard.rebuilt:
-            return shard.engine.slide()
+            return shard.counter.slide()
         if caught_up and summons.call.now is not None:
             shard.follow_now(summons.call.now)
-        if not shard.engine.slide():
+        if not shard.counter.slide():
             return False
         if summons.answered.get(partition) not in (True, caught_up):
-            snapshot = Snapshot.of(shard.engine, shard.tab(), caught_up)
+            snapshot = Snapshot.of(shard.counter, shard.tab(), caught_up)
             records = [Outgoing(None, part) for part in parts(summons.call.id, partition.number, snapshot)]
             self._backbone.send(self._backbone.tallies, records)
             summons.answered[partition] = caught_up

@@ -2,7 +2,6 @@
 
 import logging
 import time
-from collections import Counter
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from secrets import token_hex
@@ -11,17 +10,17 @@ from threading import Event
 import msgspec
 
 from monitor.cluster.fenced import FencedAdmin
-from monitor.cluster.snapshot import Answers, Call, Snapshot, tag
-from monitor.cluster.state import AlertCheckpoint, State, vigil_writes
-from monitor.cluster.summing import add_up
+from monitor.cluster.snapshot import Answers, Call, Snapshot
+from monitor.cluster.state import State, decider_writes
 from monitor.cluster.topics import InternalTopics
-from monitor.cluster.transactions import Write
 from monitor.config.logs import Throttle
 from monitor.config.root import Config
 from monitor.decide.threshold_state import ThresholdState
-from monitor.engine.engine import Engine
+from monitor.engine.counter import Counter
+from monitor.engine.decider import Decider
 from monitor.engine.messages import Writer
-from monitor.engine.thresholds import Models, Owner
+from monitor.engine.summing import add_up, empty_counter, layout_tag
+from monitor.engine.thresholds import Models, Owner, by_model
 from monitor.export.latest import LatestReport
 from monitor.kafka.connect import open_reader
 from monitor.kafka.publisher import AlertPublisher, Publisher
@@ -34,13 +33,6 @@ log = logging.getLogger(__name__)
 _PATIENCE = 5.0  # seconds that a call may go unanswered before the report says `behind`
 _RECALL_AFTER = 1.0  # seconds, when the answers could not be added
 _NOTABLE_DISAGREEMENTS = 5  # in a row
-_SAVED = b"threshold "  # begins the keys of the standings in the state topic
-
-
-def saved_standings(backbone: InternalTopics) -> dict[Owner, ThresholdState]:
-    """They outlive the thresholds topic, so that any decider can fill it again."""
-    records = [value for key, value in backbone.saved().items() if key.startswith(_SAVED)]
-    return dict(msgspec.json.decode(record, type=tuple[Owner, ThresholdState]) for record in records)
 
 
 class Deciding:
@@ -50,7 +42,7 @@ class Deciding:
         self, config: Config, backbone: InternalTopics, board: LatestReport, sweep_due: Event, first: Models
     ) -> None:
         """`first` are the models that the process started with."""
-        self.engine = Engine(config, Counter())
+        self.decider = Decider(Counter(config))
         self.caught_up = False
         self.owes_sweep = True
         self.sweep_seconds: float | None = None
@@ -67,13 +59,12 @@ class Deciding:
         with ExitStack() as cleanup:
             self._outputs = cleanup.enter_context(closing(FencedAdmin(config.kafka, backbone.decider_group)))
             writer = Writer(id=backbone.name, started=0, group=f"{backbone.name}-publisher")
-            self.publisher = Publisher(config.kafka, self._outputs, self.engine, writer)
-            self._alert_publisher = AlertPublisher(config.kafka, self._outputs, self.engine)
-            State(backbone).vigil.restore(self.engine)
-            self._saved = saved_standings(backbone)
-            self.engine.thresholds.expect(first, named_in=config.models)
-            self.engine.thresholds.standings.update(self._saved)
-            self.engine.configure(config, recount=True)
+            self.publisher = Publisher(config.kafka, self._outputs, self.decider, writer)
+            self._alert_publisher = AlertPublisher(config.kafka, self._outputs, self.decider)
+            self.decider.restore(State(backbone).decider)
+            self._saved = self._published()
+            self.decider.thresholds.expect(first, named_in=config.models)
+            self.decider.configure(config)
             self._reader = cleanup.enter_context(closing(open_reader(config.kafka)))
             self._reader.assign(backbone.ends([Partition(backbone.tallies, 0)]))
             cleanup.callback(board.clear)
@@ -119,27 +110,28 @@ class Deciding:
         """
         revision, sound = self.publisher.revision, self.publisher.watch()
         if (messages := self.publisher.urgent()) and sound and self._heard is not None:
-            if all(snapshot.tag == self._tag(self._called, snapshot.tab.now) for snapshot in self._heard):
+            expected = self._empty_counter(self._called)
+            if all(snapshot.tag == layout_tag(expected, snapshot.tab.now) for snapshot in self._heard):
                 self.publisher.publish(messages)
             elif self._answered and self._recall_at is None:
                 self._call_again()
         if self.publisher.revision != revision:
-            self._board.post_thresholds(self.engine)
+            self._board.post_thresholds(self.decider)
             self._recall_at = 0.0
         self._save()
 
-    def _save(self) -> None:
-        standings = self.engine.thresholds.standings
-        new = {owner: each for owner, each in standings.items() if each.sequence and each != self._saved.get(owner)}
-        if new and not self._outputs.spent:
-            records = {_SAVED + msgspec.json.encode(item[0]): msgspec.json.encode(item) for item in new.items()}
-            self._outputs.write([Write(self._backbone.state, 0, key, value) for key, value in records.items()])
-            self._saved |= new
+    def _published(self) -> dict[Owner, ThresholdState]:
+        return {owner: each for owner, each in self.decider.thresholds.standings.items() if each.sequence}
+
+    def _save(self, *, alerts_changed: bool = False) -> None:
+        if (alerts_changed or self._published() != self._saved) and not self._outputs.spent:
+            self._outputs.write(decider_writes(self._backbone, self.decider.snapshot()))
+            self._saved = self._published()
 
     def _call(self) -> None:
         self._sweep_due.clear()
         self.owes_sweep = True
-        standings = [(owner, replace(each, sequence=0)) for owner, each in self.engine.thresholds.standings.items()]
+        standings = [(owner, replace(each, sequence=0)) for owner, each in self.decider.thresholds.standings.items()]
         call = Call(token_hex(8), standings, self._latest_now)  # another writer's sequence may not fit its encoding
         self._backbone.send(self._backbone.calls, [Outgoing(None, msgspec.msgpack.encode(call))])
         self._answers, self._answered = Answers(call), False
@@ -147,13 +139,13 @@ class Deciding:
 
     def _sweep(self, snapshots: list[Snapshot]) -> None:
         """Until all have answered as caught up, the sweep stays open for their next answers."""
-        started, engine = time.monotonic(), self.engine
+        started, decider = time.monotonic(), self.decider
         caught_up = all(snapshot.caught_up for snapshot in snapshots)
         nows = [snapshot.tab.now for snapshot in snapshots if snapshot.tab.now is not None]
         if not nows or (not caught_up and max(nows) > (self._latest_now or 0)):
             self.owes_sweep = False  # there is no input yet, or the shards are working through a backlog
         self._latest_now = max([*nows, self._latest_now or 0]) or None
-        if len(nows) < len(snapshots) or not self._add_up(snapshots, max(min(nows), engine.now or 0)):
+        if len(nows) < len(snapshots) or not self._add_up(snapshots, max(min(nows), decider.now or 0)):
             self._hold()
             if caught_up and nows:
                 self._call_again()
@@ -163,14 +155,14 @@ class Deciding:
             self._answers = None
             self._alert()
         revision, overtaken = self.publisher.revision, False
-        if messages := self.publisher.own(engine.decide(caught_up)):
+        if messages := self.publisher.own(decider.decide(caught_up)):
             sound = self.publisher.watch()
             overtaken = self.publisher.revision != revision
             if sound and not overtaken:
                 self.publisher.publish(messages)
             self._save()
         if self._has_counts() and not overtaken:
-            self._board.post(engine)
+            self._board.post(decider)
             self.owes_sweep = False
             self.caught_up, self.sweep_seconds = caught_up, time.monotonic() - started
         else:  # a threshold moved, and the shards must count again
@@ -183,37 +175,31 @@ class Deciding:
             self._warnings.warn("tags", "Holding: the shards disagree; give every replica the same `models`")
 
     def _alert(self) -> None:
-        engine = self.engine
-        due = engine.now is not None and any(
-            judge.is_due(engine.watches[name].model, engine.now) for name, judge in engine.judges.items()
-        )
-        engine.judge()
+        evaluated = self.decider.evaluate_alerts()
         self._alert_publisher.watch()
-        if (self._alert_publisher.publish() or due) and not self._outputs.spent:
-            self._outputs.write(vigil_writes(self._backbone, AlertCheckpoint.of(engine)))
+        self._save(alerts_changed=self._alert_publisher.publish() or evaluated)
 
     def _add_up(self, snapshots: list[Snapshot], now: int) -> bool:
         """False if they do not all have the tag that is expected, in which case nothing changes."""
-        if {snapshot.tag for snapshot in snapshots} != {self._tag(self.engine.thresholds.standings, now)}:
+        total = self._empty_counter(self.decider.thresholds.standings)
+        if {snapshot.tag for snapshot in snapshots} != {layout_tag(total, now)}:
             return False
-        add_up(self.engine, snapshots, now)
-        self._summed = [watch.windows for watch in self.engine.watches.values()]
+        add_up(total, [each.tab for each in snapshots], [each.models for each in snapshots], now)
+        self.decider.use_counts(total)
+        self._summed = [watch.windows for watch in self.decider.watches.values()]
         return True
 
-    def _tag(self, standings: dict[Owner, ThresholdState], now: int | None) -> str:
-        """That of a shard which has this decider's models."""
-        expected = Engine(self._config, Counter())
-        expected.now, expected.thresholds.standings = now, dict(standings)
-        expected.configure(self._config, recount=True)
-        return tag(expected)
+    def _empty_counter(self, standings: dict[Owner, ThresholdState]) -> Counter:
+        """It is laid out like a shard that has this decider's models and these thresholds."""
+        return empty_counter(self._config, by_model(standings, self._config.models))
 
     def _has_counts(self) -> bool:
-        """The engine starts its windows afresh when a threshold moves, and here has no rows to fill them from."""
-        return self._summed == [watch.windows for watch in self.engine.watches.values()]
+        """The counter starts its windows afresh when a threshold moves, and here has no rows to fill them from."""
+        return self._summed == [watch.windows for watch in self.decider.watches.values()]
 
     def _hold(self) -> None:
         """Report the last counts as `behind`."""
         if self.caught_up and self._has_counts():
-            self.engine.decide(caught_up=False)
-            self._board.post(self.engine)
+            self.decider.decide(caught_up=False)
+            self._board.post(self.decider)
         self.caught_up = False

@@ -1,4 +1,4 @@
-"""An engine's rows, as events from which another would come to hold the same."""
+"""A counter's rows, as events from which another would come to hold the same."""
 
 from collections.abc import Iterator, Mapping
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from monitor.cluster.shard_record import NO_LABELS, NO_PREDICTIONS
 from monitor.counts.arrays import Ints
-from monitor.engine.engine import Engine
+from monitor.engine.counter import Counter
 from monitor.intake.batch import Batch, Coded, Labels, Predictions
 from monitor.window.label_columns import stamp_label, stamp_time
 from monitor.window.ledger import Ledger, segment_column
@@ -15,14 +15,14 @@ from monitor.window.table import Table
 _SLICE = 200_000  # rows
 
 
-def export(engine: Engine, pooled: Mapping[int, str]) -> Iterator[Batch]:
+def export(counter: Counter, pooled: Mapping[int, str]) -> Iterator[Batch]:
     """`pooled` names the versions of models that pool them, by checksum.
 
-    The engine may go on between batches. Rows only ever move to the head of a table, and labels from one table to
+    The counter may go on between batches. Rows only ever move to the head of a table, and labels from one table to
     a later one here, so none is missed.
     """
-    for model, watch in engine.watches.items():
-        ledger = watch.ledger
+    for model, counts in counter.models.items():
+        ledger = counts.ledger
         yield from _kept_labels(model, ledger.waiting.table)
         for addresses in _slices(ledger.table):
             held = addresses[ledger.holds(addresses)]

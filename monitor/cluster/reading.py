@@ -77,8 +77,7 @@ class Reading:
             saved = _bookmarks(seat.partitions, notes, self._copies.saved, seed)
             self._assigner = Assigner(backbone, topics, saved, accept_loss, only=seat.partitions)
             reader = cleanup.enter_context(closing(open_reader(config.kafka)))
-            self.source = KafkaSource(config, backbone, reader, self._assigner, self._rejects)
-            self.source.clock = self._clock
+            self.source = KafkaSource(config, backbone, reader, self._assigner, self._rejects, self._clock)
             self.source.ask()
             self.close = cleanup.pop_all().close
 

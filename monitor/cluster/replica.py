@@ -11,10 +11,11 @@ from threading import Event
 
 from monitor.cluster.accepted_loss import AcceptedLoss
 from monitor.cluster.counting import Counting
-from monitor.cluster.deciding import Deciding, saved_standings
+from monitor.cluster.deciding import Deciding
 from monitor.cluster.membership import Membership
 from monitor.cluster.reading import Reading
 from monitor.cluster.seed import begin
+from monitor.cluster.state import State
 from monitor.cluster.topics import InternalTopics
 from monitor.config.logs import Throttle
 from monitor.config.root import Config
@@ -113,7 +114,7 @@ class Replica:
         while not self._controls.stop.is_set():
             with self._attempt("start"):
                 self._backbone.prepare()
-                refuse_changes_out_of_bounds(saved_standings(self._backbone), self._config.models)
+                refuse_changes_out_of_bounds(dict(State(self._backbone).decider.thresholds), self._config.models)
                 return begin(self._config, self._backbone, self._amnesty.for_changes)
             self._vitals.turned_at = self._vitals.progressed_at = time.monotonic()
             self._controls.stop.wait(_RETRY_SECONDS)
@@ -181,7 +182,7 @@ class Replica:
 
     @property
     def _nbytes(self) -> int:
-        return sum(shard.engine.nbytes for shard in self._counting.shards.values())
+        return sum(shard.counter.nbytes for shard in self._counting.shards.values())
 
     def _note_vitals(self, progressed: bool, decides: bool) -> None:
         vitals, reading, deciding, shards = self._vitals, self._reading, self._deciding, self._counting.shards.values()
@@ -195,11 +196,11 @@ class Replica:
         if nbytes >= self._budget.memory:
             vitals.obstacle = f"its shards take {nbytes:,} bytes, which is limits.memory; raise it, or add replicas"
         vitals.caught_up = deciding.caught_up if deciding else all(s.clock.caught_up(wall_clock()) for s in shards)
-        vitals.now = deciding.engine.now if deciding else None
+        vitals.now = deciding.decider.now if deciding else None
         vitals.sweep_seconds = deciding.sweep_seconds if deciding else None
-        held: Counter[str] = Counter()
+        held = Counter[str]()
         for shard in shards:
-            held.update({name: watch.windows.held for name, watch in shard.engine.watches.items()})
+            held.update(shard.counter.rows_held)
         vitals.rows_held = held
         kafka_up = reading.source.connected if reading else not self._retry_at
         vitals.note_sweep(owed=decides and kafka_up and (deciding is None or deciding.owes_sweep))

@@ -28,7 +28,7 @@ class Rewrite:
     def __init__(self, partition: Partition, shard: Shard) -> None:
         self._partition, self._shard = partition, shard
         self._id, self._start, self._end = token_hex(8), shard.position, shard.position
-        self._batches = export(shard.engine, shard.pooled_versions)
+        self._batches = export(shard.counter, shard.pooled_versions)
 
     def step(self, transactor: Transactor) -> bool:
         """True once it is all written, and the shard has been told. After an error, begin another."""

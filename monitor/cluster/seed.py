@@ -3,11 +3,11 @@
 import logging
 from contextlib import closing
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from monitor.cluster.export import export
 from monitor.cluster.shard_record import ShardRecord, address
-from monitor.cluster.state import AlertCheckpoint, Origin, ShardCheckpoint, State, origin_write, tab_write, vigil_writes
+from monitor.cluster.state import Origin, ShardCheckpoint, State, decider_writes, origin_write, tab_write
 from monitor.cluster.topics import InternalTopics
 from monitor.cluster.transactions import Transactor, Write
 from monitor.config.root import Config
@@ -56,14 +56,14 @@ def _seed(config: Config, backbone: InternalTopics, engine: Engine, bookmarks: B
         transactor.write([origin_write(backbone, Origin(bookmarks, complete=False))])
         log.info("Writing the checkpoint's rows to %s", backbone.rows)
         ends = [0] * len(backbone.shards)
-        for batch in export(engine, pooled={}):
+        for batch in export(engine.counter, pooled={}):
             records = list(address([batch], [ShardRecord()] * len(ends)))
             offsets = transactor.write([Write(backbone.rows, shard, None, record) for shard, record in records])
             for (shard, _), offset in zip(records, offsets, strict=True):
                 ends[shard] = offset + 1
         tabs = [tab_write(backbone, shard, _tab(engine, end, first=shard == 0)) for shard, end in enumerate(ends)]
         transactor.write(
-            [*tabs, *vigil_writes(backbone, AlertCheckpoint.of(engine)), origin_write(backbone, Origin(bookmarks))]
+            [*tabs, *decider_writes(backbone, engine.snapshot()), origin_write(backbone, Origin(bookmarks))]
         )
     log.info("Seeded the cluster; %s is no longer needed", config.state_dir)
     return Origin(bookmarks)
@@ -71,8 +71,8 @@ def _seed(config: Config, backbone: InternalTopics, engine: Engine, bookmarks: B
 
 def _tab(engine: Engine, offset: int, *, first: bool) -> ShardCheckpoint:
     """Input counts add, so the first shard has them all."""
-    tab = ShardCheckpoint.of(engine, offset, kept_from=0)
+    tab = ShardCheckpoint(**asdict(engine.counter.snapshot()), offset=offset)
     if first:
         return tab
-    models = {name: replace(account, counts=JoinCounts()) for name, account in tab.models.items()}
+    models = {name: replace(ledger, counts=JoinCounts()) for name, ledger in tab.models.items()}
     return replace(tab, accepted={}, rejected={}, models=models)

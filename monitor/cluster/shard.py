@@ -1,24 +1,23 @@
-"""One shard: an engine that counts its share of the ids, and decides nothing."""
+"""One shard: a counter for its share of the ids, rebuilt from the rows topic."""
 
 import logging
 import zlib
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Sequence
-from copy import copy
 from typing import NamedTuple
 
-from msgspec.structs import replace
+from msgspec.structs import asdict
 
 from monitor.cluster.clock import ShardClock
 from monitor.cluster.expired import Expired
 from monitor.cluster.shard_record import ShardRecord, contents
-from monitor.cluster.snapshot import Call, layout
+from monitor.cluster.snapshot import Call
 from monitor.cluster.state import Base, ShardCheckpoint
 from monitor.config.logs import Throttle
 from monitor.config.root import Config
 from monitor.config.times import MINUTE, wall_clock
-from monitor.engine.engine import CLOCK_SKEW, Engine
-from monitor.engine.model_state import ModelState
+from monitor.engine.counter import CLOCK_SKEW, Counter
+from monitor.engine.thresholds import by_model
 
 log = logging.getLogger(__name__)
 
@@ -26,20 +25,6 @@ log = logging.getLogger(__name__)
 class Entry(NamedTuple):
     offset: int
     parcel: ShardRecord
-
-
-class ShardEngine(Engine):
-    """Alerts need the counts of all shards. So it runs no rule, and now need not stop for any on its way."""
-
-    def advance(self, read_to: int, read_through: int = 0, *, final: bool = False) -> None:
-        self.reach(read_to)
-        super().advance(read_to, read_through, final=final)
-
-    def reach(self, now: int) -> None:
-        self._move_to(max(now, self.now or 0))
-
-    def slide(self) -> bool:
-        return all(watch.slide() for watch in self.watches.values())
 
 
 class Shard:
@@ -50,7 +35,7 @@ class Shard:
     """
 
     def __init__(self, config: Config, tab: ShardCheckpoint, start: int) -> None:
-        self.engine = ShardEngine(config, Counter())
+        self.counter = Counter(config)
         self.clock = ShardClock({source.topic for source in config.inputs})
         self.position = start
         self.pooled_versions: dict[int, str] = {}  # by the checksum that a ledger keeps in place of the name
@@ -63,13 +48,7 @@ class Shard:
         self._firsts: deque[tuple[int, int]] = deque()  # (end of a bucket, first offset with a row that late)
         self._answers: deque[tuple[int, int]] = deque()  # (a reader's time on the wall clock, an offset before it)
         self._warnings = Throttle(log)
-        for name in tab.models.keys() & config.models.keys():
-            ledger, account = self.engine.watches[name].ledger, tab.models[name]
-            ledger.floor, ledger.unheard = max(account.floor, ledger.floor), account.unheard
-            ledger.newest_prediction = account.newest_prediction
-        self.engine.now, self.engine.gaps = tab.now, list(tab.gaps)
-        self.engine.rewind(wall_clock())
-        self.engine.configure(config, recount=True)
+        self.counter.restore(tab, wall_clock())
 
     @property
     def rebuilt(self) -> bool:
@@ -77,7 +56,7 @@ class Shard:
 
     @property
     def rows(self) -> int:
-        return sum(len(table) for watch in self.engine.watches.values() for table in watch.ledger.tables.values())
+        return sum(len(table) for counts in self.counter.models.values() for table in counts.ledger.tables.values())
 
     @property
     def records(self) -> int:
@@ -105,9 +84,9 @@ class Shard:
             if position >= tab.offset:
                 self._restore_counts(tab)
         for _, parcel in entries:
-            self.engine.rejected.update(parcel.rejected)
+            self.counter.rejected.update(parcel.rejected)
             for gap in parcel.gaps:
-                self.engine.note_gap(gap, self._config.models_of(gap.topic))
+                self.counter.note_gap(gap)
         self._ingest([entry.parcel for entry in entries])
         self.position = position
 
@@ -116,23 +95,16 @@ class Shard:
 
     def follow(self, call: Call) -> None:
         """Count at the decider's thresholds. That may leave work for `slide`."""
-        engine = self.engine
-        engine.thresholds.standings = dict(call.standings)
-        engine.thresholds.configure(self._config.models)
-        for name, watch in engine.watches.items():
-            wanted = ModelState(watch.model, self._config.limits)
-            wanted.recount(engine.thresholds.of_model(name), now=None)
-            if layout(wanted) != layout(watch):
-                watch.recount(engine.thresholds.of_model(name), engine.now)
+        self.counter.count_at(by_model(dict(call.standings), self._config.models), exactly=True)
 
     def follow_now(self, now: int) -> None:
         """All shards hear the same bulletins, but not in the same order, so each catches up with the latest."""
         if now <= wall_clock() + CLOCK_SKEW:
-            self.engine.reach(now)
+            self.counter.move_to(now)
 
     def tab(self) -> ShardCheckpoint:
         """Call it only once rebuilt. When this is saved, the records before its `kept_from` may be deleted."""
-        needed_from = min(watch.ledger.floor - watch.model.label_wait for watch in self.engine.watches.values())
+        needed_from = min(counts.ledger.floor - counts.model.label_wait for counts in self.counter.models.values())
         while self._firsts and self._firsts[0][0] <= needed_from:
             self._firsts.popleft()
         if self._base and self._base.end <= self.position:
@@ -142,11 +114,12 @@ class Shard:
             min(self._firsts[0][1] if self._firsts else 0, self._first_with_overdue_labels()),
             self._saved_base.start if self._saved_base else 0,
         )
-        return replace(ShardCheckpoint.of(self.engine, self.position, self._kept_from), base=self._saved_base)
+        state = asdict(self.counter.snapshot())
+        return ShardCheckpoint(**state, offset=self.position, kept_from=self._kept_from, base=self._saved_base)
 
     def _first_with_overdue_labels(self) -> int:
         """No earlier record holds a label that still waits, whatever its own time."""
-        ledgers = [watch.ledger for watch in self.engine.watches.values()]
+        ledgers = [counts.ledger for counts in self.counter.models.values()]
         read_cutoff = min(ledger.read_cutoff for ledger in ledgers) - MINUTE  # a label is written soon after it is read
         while len(self._answers) > 1 and self._answers[1][0] <= read_cutoff:
             self._answers.popleft()
@@ -161,24 +134,21 @@ class Shard:
         if any(model.pool_versions for model in self._config.models.values()):
             self.pooled_versions |= {zlib.crc32(name.encode()): name for name in batch.predictions.version.values}
         if not self.rebuilt:
-            watches = self.engine.watches.items()
-            self._expired += [Expired.among(batch.predictions, name, watch.ledger) for name, watch in watches]
-        for model, loss in self.engine.ingest(batch).items():
+            models = self.counter.models.items()
+            self._expired += [Expired.among(batch.predictions, name, counts.ledger) for name, counts in models]
+        for model, loss in self.counter.ingest(batch).items():
             self._warnings.warn(model, "Model %s: %s", model, loss)
         for parcel in parcels:
             if parcel.bulletin:
                 self.clock.hear(parcel.bulletin)
         if (read_to := self.clock.read_to()) is not None:
-            self.engine.advance(read_to, self.clock.read_through)
+            self.counter.move_to(read_to)
+            self.counter.note_read(read_to, self.clock.read_through)
 
     def _restore_counts(self, tab: ShardCheckpoint) -> None:
-        engine, self._rebuilding_to = self.engine, None
+        self._rebuilding_to = None
         while self._expired:
             self._expired.pop().claim_labels()
-        while not engine.slide():  # so that no label that the tab counts as an orphan is still to be given up
+        while not self.counter.slide():  # so that no label that the tab counts as an orphan is still to be given up
             pass
-        engine.accepted, engine.rejected = Counter(tab.accepted), Counter(tab.rejected)
-        for name in tab.models.keys() & engine.watches.keys():
-            ledger, account = engine.watches[name].ledger, tab.models[name]
-            ledger.counts = copy(account.counts)
-            ledger.oldest_prediction, ledger.newest_prediction = account.oldest_prediction, account.newest_prediction
+        self.counter.restore_totals(tab)

@@ -119,7 +119,7 @@ class Loop:
                 batches += more
         finally:  # the source's positions have passed them
             for gap in self.source.gaps.take():
-                self.engine.note_gap(gap, self.config.models_of(gap.topic))
+                self.engine.counter.note_gap(gap)
             if batches:
                 for model, loss in self.engine.ingest(Batch.joined(batches)).items():
                     self._warnings.warn(f"limit {model}", "Model %s: %s", model, loss)
@@ -207,10 +207,10 @@ class Loop:
             vitals.obstacle = self._budget.shortage(engine)
             self._warnings.warn("memory", "Not reading: %s", vitals.obstacle)
         vitals.now, vitals.checkpointed_at = engine.now, self.checkpointer.written_at
-        vitals.rows_held = {name: watch.windows.held for name, watch in engine.watches.items()}
+        vitals.rows_held = engine.counter.rows_held
         vitals.figures = {
             "kafka_up": self.source.connected,
-            "state_bytes": engine.nbytes,
+            "state_bytes": engine.counter.nbytes,
             "state_limit_bytes": self._budget.memory,
             "checkpoint_duration_seconds": self.checkpointer.seconds,
             "publish_failures_total": self.publisher.failures + self.alert_publisher.failures,

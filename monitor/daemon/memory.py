@@ -18,7 +18,7 @@ class Budget:
         self._waiting_labels = limits.waiting_labels
 
     def room(self, engine: Engine) -> MemoryPressure:
-        used = engine.nbytes
+        used = engine.counter.nbytes
         if used >= self.memory:
             return MemoryPressure.NONE
         waiting = sum(watch.ledger.waiting.count for watch in engine.watches.values())
@@ -30,7 +30,7 @@ class Budget:
 
     def shortage(self, engine: Engine) -> str:
         return (
-            f"the state takes {engine.nbytes:,} bytes of memory and limits.memory is {self.memory:,}; "
+            f"the state takes {engine.counter.nbytes:,} bytes of memory and limits.memory is {self.memory:,}; "
             "raise it and send SIGHUP, or shorten the windows"
         )
 

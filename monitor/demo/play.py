@@ -19,7 +19,6 @@ from monitor.demo.stream import CALM, CYCLE, MODEL, Hour, hours
 from monitor.engine.engine import Engine
 from monitor.export.latest import LatestReport
 from monitor.intake.messages import MessageReader
-from monitor.intake.rejects import RejectLog
 from monitor.kafka.admin import KafkaAdmin, Outgoing
 from monitor.store.directory import Directory
 from monitor.store.store import Store
@@ -49,7 +48,7 @@ class Pace:
 
 def play_in_process(pace: Pace, board: LatestReport) -> None:
     config = Config.model_validate({"models": {"fraud": MODEL}})
-    engine, reader = Engine(config, RejectLog().counts), MessageReader(config, Layout())
+    engine, reader = Engine(config), MessageReader(config, Layout())
     for hour in pace.hours():
         engine.ingest(reader.read([*hour.predictions, *hour.labels], wall_clock()).batch)
         engine.sweep_at(hour.end)

@@ -16,7 +16,8 @@ from monitor.counts.curve import Curve
 from monitor.counts.histogram import NEGATIVES, UNLABELLED
 from monitor.counts.point import Point
 from monitor.engine.messages import ThresholdMessage
-from monitor.engine.model_state import SLICE, ModelState
+from monitor.engine.model_counts import SLICE
+from monitor.engine.model_state import ModelState
 from monitor.labels.estimate import Basis, Estimate, estimate_whole
 from monitor.labels.warnings import NO_AMOUNTS
 from monitor.window.counted import CLASSES, UNOBSERVABLE, Counted, merge_unobservable

@@ -9,7 +9,7 @@ from monitor.config.times import SECOND, format_time
 from monitor.counts.cohorts import FLAGGED, SIDES, UNFLAGGED
 from monitor.counts.histogram import NEGATIVES, POSITIVES, UNLABELLED
 from monitor.counts.point import Point
-from monitor.engine.engine import Engine
+from monitor.engine.decider import Decider
 from monitor.engine.report import (
     DelayReport,
     GapReport,
@@ -32,16 +32,17 @@ Witness = Callable[[SeriesReport, Estimator, Sequence[Estimate]], None]
 """It is shown each series as it is reported, with the estimate behind each of its windows."""
 
 
-def build_report(engine: Engine, witness: Witness | None = None) -> Report:
+def build_report(engine: Decider, witness: Witness | None = None) -> Report:
     """Call it once the engine has a now, has decided, and has finished sliding."""
     assert engine.now is not None
     listed, warned = [], list[InputWarning]()
+    weights_mapped = any("weight" in source.fields for source in engine.config.inputs)
     for name, watch in engine.watches.items():
         for decision in watch.model.decision_names:
             for series in sorted(watch.ledger.catalogue.numbers):  # each whole series comes before its segments
                 if not series.field:
                     estimator = watch.labels(decision, engine.now).of(series.version)
-                    warned += version_warnings(name, estimator, weights_mapped=engine.weights_mapped)
+                    warned += version_warnings(name, estimator, weights_mapped=weights_mapped)
                 listed.append(_series(engine, Owner(name, series.version, decision), series, estimator, witness))
     return Report(
         now=format_time(engine.now),
@@ -53,27 +54,27 @@ def build_report(engine: Engine, witness: Witness | None = None) -> Report:
     )
 
 
-def _input(engine: Engine) -> InputReport:
+def _input(engine: Decider) -> InputReport:
     ledgers = [watch.ledger for watch in engine.watches.values()]
     return InputReport(
-        predictions=engine.accepted["predictions"],
-        labels=engine.accepted["labels"],
-        duplicates=engine.accepted["duplicates"],
+        predictions=engine.counter.accepted["predictions"],
+        labels=engine.counter.accepted["labels"],
+        duplicates=engine.counter.accepted["duplicates"],
         conflicts=sum(ledger.counts.conflicts for ledger in ledgers),
         expired=sum(ledger.counts.expired for ledger in ledgers),
         orphans=sum(ledger.counts.orphans for ledger in ledgers),
         waiting_labels=sum(ledger.waiting.count for ledger in ledgers),
-        filtered=engine.accepted["filtered"],
-        rejected=dict(sorted(engine.rejected.items())),
+        filtered=engine.counter.accepted["filtered"],
+        rejected=dict(sorted(engine.counter.rejected.items())),
         gaps=[
             GapReport(topic=gap.topic, start=format_time(gap.start), end=format_time(gap.end))
-            for gap in engine.gaps
+            for gap in engine.counter.gaps
             if gap.start and gap.end > min(ledger.floor for ledger in ledgers)
         ],
     )
 
 
-def report_thresholds(engine: Engine) -> list[ThresholdReport]:
+def report_thresholds(engine: Decider) -> list[ThresholdReport]:
     """Those that have been published, or whose version is held. It may be called at any time."""
     return [
         ThresholdReport(
@@ -90,7 +91,7 @@ def report_thresholds(engine: Engine) -> list[ThresholdReport]:
 
 
 def _series(
-    engine: Engine, owner: Owner, series: Series, estimator: Estimator, witness: Witness | None
+    engine: Decider, owner: Owner, series: Series, estimator: Estimator, witness: Witness | None
 ) -> SeriesReport:
     number, whole = estimator.windows.ledger.catalogue.numbers[series], not series.field
     advice = engine.thresholds.recommendations.get(owner) if whole else None

@@ -41,26 +41,16 @@ Models = Mapping[str, ModelConfig]
 class Thresholds:
     """A standing changes only when a message is confirmed or adopted. Until then, a change is only wanted."""
 
-    def __init__(self) -> None:
-        self.standings: dict[Owner, ThresholdState] = {}
+    def __init__(self, saved: Iterable[tuple[Owner, ThresholdState]] = ()) -> None:
+        self.standings = dict(saved)
         self.recommendations: dict[Owner, Recommendation] = {}
         self._announced: set[Owner] = set()  # since this process started
 
     def of_model(self, model: str) -> ThresholdStates:
-        return {
-            (owner.version, owner.decision): standing
-            for owner, standing in self.standings.items()
-            if owner.model == model
-        }
+        return _of_model(self.standings, model)
 
     def configure(self, models: Models) -> None:
-        """Forget the thresholds of models and decisions that are gone, and unused ones that lack a version."""
-        versioned = {owner.model for owner in self.standings if owner.version}
-        self.standings = {
-            owner: standing
-            for owner, standing in self.standings.items()
-            if owner.is_in(models) and (standing.sequence or owner.version or owner.model not in versioned)
-        }
+        self.standings = _in_use(self.standings, models)
 
     def expect(self, models: Models, named_in: Models | None = None) -> None:
         """Note what is configured for versions not yet seen, so that a change to it can be told from a first value."""
@@ -87,7 +77,7 @@ class Thresholds:
 
     def decide(self, watches: Mapping[str, ModelState], now: int, caught_up: bool) -> list[ThresholdMessage]:
         models = {name: watch.model for name, watch in watches.items()}
-        held = [(name, version) for name, watch in watches.items() for version in watch.served_versions()]
+        held = [(name, version) for name, watch in watches.items() for version in watch.counts.served_versions()]
         for name, version in held:
             for decision in models[name].decision_names:
                 fresh = ThresholdState.fresh(models[name].policy(version, decision))
@@ -139,6 +129,26 @@ class Thresholds:
         if advice is None:
             return _message(owner, standing, models, now, "no prediction of this version is held")
         return _message(owner, standing, models, now, advice.reason, to_builtins(advice.evidence))
+
+
+def by_model(standings: Mapping[Owner, ThresholdState], models: Models) -> dict[str, ThresholdStates]:
+    """The thresholds as a counter takes them."""
+    in_use = _in_use(standings, models)
+    return {name: _of_model(in_use, name) for name in models}
+
+
+def _of_model(standings: Mapping[Owner, ThresholdState], model: str) -> ThresholdStates:
+    return {(owner.version, owner.decision): each for owner, each in standings.items() if owner.model == model}
+
+
+def _in_use(standings: Mapping[Owner, ThresholdState], models: Models) -> dict[Owner, ThresholdState]:
+    """Leave out the thresholds of models and decisions that are gone, and unused ones that lack a version."""
+    versioned = {owner.model for owner in standings if owner.version}
+    return {
+        owner: standing
+        for owner, standing in standings.items()
+        if owner.is_in(models) and (standing.sequence or owner.version or owner.model not in versioned)
+    }
 
 
 def configured(models: Models, named_in: Models) -> dict[Owner, ThresholdState]:

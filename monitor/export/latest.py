@@ -6,7 +6,7 @@ from typing import Protocol
 
 import msgspec
 
-from monitor.engine.engine import Engine
+from monitor.engine.decider import Decider
 from monitor.engine.report import Report, ThresholdReport
 from monitor.engine.reporting import report_thresholds
 from monitor.export.metrics import render_report
@@ -52,13 +52,13 @@ class LatestReport:
     def problem(self) -> str | None:
         return self.condition.problem() if self.condition else None
 
-    def post(self, engine: Engine) -> None:
+    def post(self, engine: Decider) -> None:
         """Call it once the engine has a now, has decided, and has finished sliding."""
         self.posting = Posting.of(build_exhibit(engine, self._history))
         self.thresholds = self.posting.report.thresholds
         self._on_post(self.posting.report)
 
-    def post_thresholds(self, engine: Engine) -> None:
+    def post_thresholds(self, engine: Decider) -> None:
         """Show what is in force at once, though the figures wait for the next sweep."""
         self.thresholds = report_thresholds(engine)
         if self.posting and self.posting.report.thresholds != self.thresholds:

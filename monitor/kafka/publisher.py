@@ -9,9 +9,9 @@ from monitor.config.logs import Throttle
 from monitor.config.times import wall_clock
 from monitor.decide.threshold_state import ThresholdState
 from monitor.engine.announcements import Announcements
-from monitor.engine.engine import Engine
+from monitor.engine.decider import Decider
 from monitor.engine.messages import AlertMessage, ThresholdMessage, Writer
-from monitor.engine.thresholds import Models, Owner
+from monitor.engine.thresholds import Owner
 from monitor.kafka.admin import KafkaAdmin, Outgoing
 from monitor.kafka.outputs import Found, News, Outputs, Place
 from monitor.kafka.reader import RefusedError, UnavailableError
@@ -34,7 +34,7 @@ class Publisher:
     broker confirms them. Only then do they come into force.
     """
 
-    def __init__(self, config: KafkaConfig, outputs: Outputs, engine: Engine, writer: Writer) -> None:
+    def __init__(self, config: KafkaConfig, outputs: Outputs, engine: Decider, writer: Writer) -> None:
         self.failures = self.disturbances = 0
         self.revision = 0  # it grows whenever the thresholds in force may have changed
         self.opened = False  # whether the topic has been read
@@ -63,7 +63,9 @@ class Publisher:
 
     def urgent(self) -> list[ThresholdMessage]:
         """People's changes and repairs, which wait for nothing but the broker."""
-        messages = self._engine.thresholds.urgent(self._models, self._engine.now or wall_clock(), self._lost)
+        messages = self._engine.thresholds.urgent(
+            self._engine.config.models, self._engine.now or wall_clock(), self._lost
+        )
         self._unpublished = len(set(map(Owner.of, [*messages, *self._unconfirmed])))
         return messages
 
@@ -97,10 +99,6 @@ class Publisher:
             self._unconfirmed.append(message.model_copy(update={"sequence": sequence, "writer": self._writer}))
         self._send()
 
-    @property
-    def _models(self) -> Models:
-        return {name: watch.model for name, watch in self._engine.watches.items()}
-
     def _send(self) -> bool:
         if not self._unconfirmed:
             return True
@@ -123,7 +121,7 @@ class Publisher:
         return False
 
     def _take(self, news: News) -> None:
-        models, standings = self._models, self._engine.thresholds.standings
+        models, standings = self._engine.config.models, self._engine.thresholds.standings
         adopted, disturbed = [], []
         for owner in sorted(news.found.keys() | standings.keys() if news.whole else news.found):
             if not owner.is_in(models):
@@ -175,7 +173,7 @@ def _agree(found: Found, known: ThresholdState | None) -> bool:
 class AlertPublisher:
     """Each change is sent at least once. A send that fails may yet have arrived, so it is repeated before any other."""
 
-    def __init__(self, config: KafkaConfig, cluster: KafkaAdmin, engine: Engine) -> None:
+    def __init__(self, config: KafkaConfig, cluster: KafkaAdmin, engine: Decider) -> None:
         self.failures = self.disturbances = 0
         self._topic_id: str | None = None
         self._topic, self._cluster, self._engine = config.alerts_topic_name, cluster, engine

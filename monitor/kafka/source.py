@@ -42,9 +42,15 @@ class MemoryPressure(Enum):
 
 class KafkaSource:
     def __init__(
-        self, config: Config, cluster: KafkaAdmin, reader: Reader, assigner: Assigner, rejects: RejectLog
+        self,
+        config: Config,
+        cluster: KafkaAdmin,
+        reader: Reader,
+        assigner: Assigner,
+        rejects: RejectLog,
+        clock: Clock[Partition] | None = None,
     ) -> None:
-        self.clock: Clock[Partition] = Clock()
+        self.clock = clock or Clock[Partition]()
         self.connected = False  # whether the last request got an answer
         self.gaps = GapFinder(assigner.backfilled_to)
         topic = config.kafka.dead_letter_topic

@@ -17,8 +17,8 @@ def replay(
     after_sweep: Callable[[Engine], None] | None = None,
 ) -> list[Backtest]:
     scorecards = {name: Scorecard(name, watch) for name, watch in engine.watches.items()}
-    for judge in engine.judges.values():  # files are read before they are played, so their rejects have no time
-        judge.excuse_rejects(engine.rejected)
+    for watch in engine.watches.values():  # files are read before they are played, so their rejects have no time
+        watch.evaluator.excuse_rejects(engine.rejected)
     start = now = min(until, until if timeline.next_time is None else timeline.next_time) - 1
     while now < until:
         now = min(_next_edge(engine, timeline, now, until), until)

@@ -8,7 +8,7 @@ from monitor.config.policy import Goal, Policy
 from monitor.counts.arrays import Floats
 from monitor.counts.curve import Curve
 from monitor.decide.traffic import newest_traffic
-from monitor.engine.engine import Engine
+from monitor.engine.decider import Decider
 from monitor.engine.messages import AlertMessage
 from monitor.engine.report import Report, SeriesReport
 from monitor.engine.reporting import build_report
@@ -69,7 +69,7 @@ class PageData:
     past_alerts: list[AlertMessage]
 
 
-def build_exhibit(engine: Engine, history: History) -> PageData:
+def build_exhibit(engine: Decider, history: History) -> PageData:
     """Call it when `build_report` may be called."""
     history.note(engine)
     families: list[Family] = []

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from monitor.engine.backtest import Backtest
-from monitor.engine.engine import Engine
+from monitor.engine.decider import Decider
 from monitor.errors import MonitorError
 from monitor.page.data import build_exhibit
 from monitor.page.documents import documents
@@ -28,9 +28,9 @@ class ReplayPage:
             raise MonitorError(f"--html {path}: No such directory")
         self._path, self._history = path, History()
 
-    def note(self, engine: Engine) -> None:
+    def note(self, engine: Decider) -> None:
         """Call it after each sweep."""
         self._history.note(engine)
 
-    def write(self, engine: Engine, backtests: Sequence[Backtest]) -> None:
+    def write(self, engine: Decider, backtests: Sequence[Backtest]) -> None:
         write_page(self._path, documents(build_exhibit(engine, self._history), "replay", backtests))

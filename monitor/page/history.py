@@ -11,9 +11,10 @@ from monitor.counts.arrays import Array
 from monitor.counts.cohorts import SIDES
 from monitor.decide.threshold_state import ThresholdState
 from monitor.engine.announcements import Announcements
-from monitor.engine.engine import Engine
+from monitor.engine.decider import Decider
 from monitor.engine.messages import AlertMessage
-from monitor.engine.model_state import SLICE, ModelState
+from monitor.engine.model_counts import SLICE
+from monitor.engine.model_state import ModelState
 from monitor.engine.thresholds import Owner
 from monitor.page.outcome_history import OutcomeHistory
 from monitor.window.cohorts import cohort_width
@@ -48,7 +49,7 @@ class History:
         self.alerts: deque[AlertMessage] = deque(maxlen=_MOST_ALERTS)
         self._noted = Announcements()
 
-    def note(self, engine: Engine) -> None:
+    def note(self, engine: Decider) -> None:
         """Call it after a sweep."""
         assert engine.now is not None
         records = {}

@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from monitor.config.root import Config
+from monitor.engine.decider import DeciderState
 from monitor.engine.engine import Engine
 from monitor.errors import MonitorError, UsageError
 from monitor.kafka.bookmarks import Bookmarks
@@ -23,7 +24,9 @@ def backfill(path: Path | None, config: Config) -> Iterator[Callable[[Engine, in
             raise UsageError(f"--save-state: {path} already holds state; choose a new directory")
 
         def save(engine: Engine, newest: int | None) -> None:
-            engine.forget_publishing(config)
+            # A replay's messages reached nobody, so the daemon starts from the configured thresholds.
+            engine.configure(config)
+            engine.restore(DeciderState(engine.snapshot().models))
             store = Store(directory)
             try:
                 store.write(store.take(engine, Bookmarks(backfilled_to=newest)))

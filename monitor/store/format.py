@@ -1,16 +1,17 @@
 """What a checkpoint holds. Later releases must open it, so add fields with defaults and rename none."""
 
+from collections.abc import Mapping
 from typing import Any
 
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, field
 
 from monitor.alerts.alert import Alert
-from monitor.config.changes import Retention
 from monitor.decide.threshold_state import ThresholdState
-from monitor.engine.gap import Gap
+from monitor.engine.counter import CounterState
+from monitor.engine.decider import DeciderState
 from monitor.engine.thresholds import Owner
 from monitor.kafka.bookmarks import Bookmarks
-from monitor.window.ledger import JoinCounts
+from monitor.window.ledger import LedgerState
 from monitor.window.series import Series
 
 FORMAT = 1
@@ -37,27 +38,24 @@ class SavedTable(Struct, frozen=True):
         return {extent.file: extent for extent in (*self.rows, *self.patches)}
 
 
-class SavedModel(Struct, frozen=True):
-    retention: Retention
+class SavedModel(LedgerState, frozen=True, kw_only=True):
     tables: dict[str, SavedTable]
     series: list[tuple[int, Series]]
-    counts: JoinCounts
-    floor: int
-    oldest_prediction: int | None
-    newest_prediction: int
-    unheard: list[tuple[int, int]]
-    alerts: dict[str, Any] = {}  # with the history of its labels
+    learned: dict[str, Any] = field(default={}, name="alerts")  # its `ModelState`'s snapshot
 
 
-class Manifest(Struct, frozen=True):
-    now: int | None
+class Manifest(CounterState, frozen=True, kw_only=True):
+    """A counter's state, with where its rows are, and a decider's."""
+
+    models: Mapping[str, SavedModel] = {}
     bookmarks: Bookmarks
-    accepted: dict[str, int]
-    rejected: dict[str, int]
-    models: dict[str, SavedModel]
-    standings: list[tuple[Owner, ThresholdState]]
-    gaps: list[Gap]
+    thresholds: list[tuple[Owner, ThresholdState]] = field(name="standings")
     announced_alerts: list[Alert] = []
+
+    @property
+    def decider(self) -> DeciderState:
+        learned = {name: model.learned for name, model in self.models.items()}
+        return DeciderState(learned, self.announced_alerts, self.thresholds)
 
     @property
     def files(self) -> set[str]:

@@ -1,17 +1,16 @@
 """An engine to a checkpoint, and back."""
 
 import logging
-from collections import Counter
 from dataclasses import dataclass
+from typing import Any
 
 import msgspec
+from msgspec.structs import asdict
 
-from monitor.config.changes import Retention, refuse_losses
+from monitor.config.changes import refuse_losses
 from monitor.config.root import Config
 from monitor.config.times import wall_clock
-from monitor.engine.announcements import Announcements
 from monitor.engine.engine import Engine
-from monitor.engine.model_state import ModelState
 from monitor.errors import MonitorError
 from monitor.kafka.bookmarks import Bookmarks
 from monitor.store.directory import Append, DamageError, Directory
@@ -71,7 +70,7 @@ class Store:
                 "Nothing was changed. Restore a backup, or move the directory away to start empty."
             )
         log.info("No checkpoint in %s; starting empty", self.directory.path)
-        return Engine(config, Counter()), Bookmarks()
+        return Engine(config), Bookmarks()
 
     def take(self, engine: Engine, bookmarks: Bookmarks) -> Checkpoint:
         self._journals = {
@@ -80,15 +79,14 @@ class Store:
             for table in watch.ledger.tables.values()
         }
         rows = self.take_part()
+        decider = engine.snapshot()
+        models = {name: self._saved(watch.ledger, decider.models[name]) for name, watch in engine.watches.items()}
+        counter: dict[str, Any] = {**asdict(engine.counter.snapshot()), "models": models}
         manifest = Manifest(
-            now=engine.now,
+            **counter,
             bookmarks=bookmarks,
-            accepted=dict(engine.accepted),
-            rejected=dict(engine.rejected),
-            models={name: self._saved(watch) for name, watch in engine.watches.items()},
-            standings=list(engine.thresholds.standings.items()),
-            gaps=engine.gaps,
-            announced_alerts=list(engine.announcements.told.values()),
+            thresholds=decider.thresholds,
+            announced_alerts=decider.announced,
         )
         return Checkpoint(rows.appends, rows.builds_on, msgspec.json.encode(manifest))
 
@@ -108,39 +106,28 @@ class Store:
         if checkpoint.manifest is not None:
             self.directory.commit(checkpoint.manifest)
 
-    def _saved(self, watch: ModelState) -> SavedModel:
-        ledger = watch.ledger
+    def _saved(self, ledger: Ledger, learned: dict[str, Any]) -> SavedModel:
         return SavedModel(
-            retention=Retention.of(ledger.model),
+            **asdict(ledger.snapshot()),
             tables={name: self._journals[table].saved for name, table in ledger.tables.items()},
             series=[(number, series) for series, number in ledger.catalogue.numbers.items()],
-            counts=ledger.counts,
-            floor=ledger.floor,
-            oldest_prediction=ledger.oldest_prediction,
-            newest_prediction=ledger.newest_prediction,
-            unheard=ledger.unheard,
-            alerts=watch.memory(),
+            learned=learned,
         )
 
     def _restore(self, manifest: Manifest, config: Config, accept_loss: bool) -> tuple[Engine, Bookmarks]:
         if not accept_loss:
             refuse_losses({name: saved.retention for name, saved in manifest.models.items()}, config)
-        engine, self._journals = Engine(config, Counter(manifest.rejected)), {}
+        engine, self._journals = Engine(config), {}
         for name in manifest.models.keys() & config.models.keys():
-            self._restore_ledger(engine.watches[name].ledger, manifest.models[name])
-            engine.watches[name].remember(manifest.models[name].alerts)
-        engine.announcements = Announcements(manifest.announced_alerts)
-        engine.now, engine.gaps = manifest.now, manifest.gaps
-        engine.accepted.update(manifest.accepted)
-        engine.thresholds.standings.update(manifest.standings)
-        bookmarks = manifest.bookmarks
-        if engine.rewind(wall_clock()):
-            log.warning("The state's now is ahead of the wall clock, and is put back. What had expired stays lost.")
-            bookmarks = bookmarks.written_at(wall_clock())
-        engine.configure(config, recount=True)
-        return engine, bookmarks
+            self._restore_rows(engine.watches[name].ledger, manifest.models[name])
+        engine.counter.restore(manifest, wall_clock())
+        engine.restore(manifest.decider)
+        if engine.now == manifest.now:
+            return engine, manifest.bookmarks
+        log.warning("The state's now is ahead of the wall clock, and is put back. What had expired stays lost.")
+        return engine, manifest.bookmarks.written_at(wall_clock())
 
-    def _restore_ledger(self, ledger: Ledger, saved: SavedModel) -> None:
+    def _restore_rows(self, ledger: Ledger, saved: SavedModel) -> None:
         for name, table in ledger.tables.items():
             saved_table = saved.tables.get(name, SavedTable())
             restore_table(table, saved_table, self.directory.read_records)
@@ -148,5 +135,3 @@ class Store:
         ledger.waiting.recount()
         ledger.applied.recount()
         ledger.catalogue.restore(saved.series)
-        ledger.counts, ledger.floor, ledger.unheard = saved.counts, max(saved.floor, ledger.floor), saved.unheard
-        ledger.oldest_prediction, ledger.newest_prediction = saved.oldest_prediction, saved.newest_prediction

@@ -2,11 +2,13 @@
 
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 
 import numpy as np
+from msgspec import Struct
 
+from monitor.config.changes import Retention
 from monitor.config.model import ModelConfig
 from monitor.config.root import Limits
 from monitor.config.times import SECOND
@@ -69,6 +71,17 @@ class JoinCounts:
     lately: Repeats = field(default_factory=Repeats)
 
 
+class LedgerState(Struct, frozen=True):
+    """What a ledger knows besides its rows. It is stored, so add fields with defaults and rename none."""
+
+    retention: Retention
+    counts: JoinCounts
+    floor: int
+    oldest_prediction: int | None
+    newest_prediction: int
+    unheard: list[tuple[int, int]]
+
+
 @dataclass(frozen=True)
 class Admission:
     addresses: Ints  # of the new rows
@@ -99,6 +112,7 @@ class Ledger:
         self.predictions_read_to = 0
         self.read_through = 0  # on the wall clock: every prediction that reached Kafka before then has been read
         self.unheard: list[tuple[int, int]] = []  # the predictions in these stretches of time may have lost labels
+        self.summed_cluster_sizes: dict[tuple[int, int, int], float] = {}  # if other ledgers hold the rows
         self.configure(model, limits)
 
     @property
@@ -115,6 +129,18 @@ class Ledger:
         """On the wall clock: a label that was read by then has waited long enough."""
         cutoff, step = self.read_through - self.model.label_wait, max(self.model.label_wait // _READ_CUTOFFS, SECOND)
         return max(cutoff - cutoff % step, 0)
+
+    def snapshot(self) -> LedgerState:
+        retention, counts = Retention.of(self.model), replace(self.counts)
+        return LedgerState(retention, counts, self.floor, self.oldest_prediction, self.newest_prediction, self.unheard)
+
+    def restore(self, state: LedgerState) -> None:
+        self.floor, self.unheard = max(state.floor, self.floor), state.unheard
+        self.restore_totals(state)
+
+    def restore_totals(self, state: LedgerState) -> None:
+        self.counts = replace(state.counts)
+        self.oldest_prediction, self.newest_prediction = state.oldest_prediction, state.newest_prediction
 
     def first_time(self) -> int | None:
         """Of the predictions in the table, but for strays."""
@@ -213,6 +239,8 @@ class Ledger:
 
     def cluster_size(self, series: int, start: int, end: int) -> float:
         """How many of a whole series' predictions in a stretch of time share a typical one's id. It is sampled."""
+        if (series, start, end) in self.summed_cluster_sizes:
+            return self.summed_cluster_sizes[series, start, end]
         table = self.table
 
         def inside(addresses: Ints) -> Mask:

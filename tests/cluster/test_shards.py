@@ -2,7 +2,6 @@
 
 import json
 import random
-from collections import Counter
 from dataclasses import replace
 
 import msgspec
@@ -14,11 +13,12 @@ from monitor.cluster.shard import Entry, Shard
 from monitor.cluster.shard_record import Bulletin, Reach, ShardRecord, address, decode
 from monitor.cluster.snapshot import Answers, Call, Snapshot, parts
 from monitor.cluster.state import ShardCheckpoint
-from monitor.cluster.summing import add_up
 from monitor.cluster.topics import LARGEST_RECORD
 from monitor.config.times import wall_clock
-from monitor.engine.engine import Engine
+from monitor.engine.counter import Counter
+from monitor.engine.decider import Decider
 from monitor.engine.reporting import build_report
+from monitor.engine.summing import add_up
 from monitor.kafka.reader import Partition
 from monitor.window.clock import Mark
 from tests.cluster.test_replicas import flat
@@ -41,7 +41,7 @@ class Log:
         for start in range(self.shard.position, len(self.records), 3):
             chunk = self.records[start : start + 3]
             self.shard.take([Entry(at, decode(record)) for at, record in enumerate(chunk, start)], start + len(chunk))
-            while not self.shard.engine.slide():
+            while not self.shard.counter.slide():
                 pass
 
     def move(self):
@@ -70,13 +70,14 @@ class Bench:
             log.read()
 
     def report(self):
-        answers, engine = Answers(Call("a", [], None)), Engine(self.rig.config, Counter())
+        answers, decider = Answers(Call("a", [], None)), Decider(Counter(self.rig.config))
         for number, log in enumerate(self.logs):
-            for part in parts("a", number, Snapshot.of(log.shard.engine, log.shard.tab(), True)):
+            for part in parts("a", number, Snapshot.of(log.shard.counter, log.shard.tab(), True)):
                 answers.add(part)
-        add_up(engine, list(answers.snapshots.values()), self.logs[0].shard.engine.now)
-        engine.decide(caught_up=True)
-        return json.loads(msgspec.json.encode(build_report(engine)))
+        shares = list(answers.snapshots.values())
+        add_up(decider.counter, [s.tab for s in shares], [s.models for s in shares], self.logs[0].shard.counter.now)
+        decider.decide(caught_up=True)
+        return json.loads(msgspec.json.encode(build_report(decider)))
 
 
 def varied(count, days):
@@ -185,7 +186,7 @@ def test_a_shard_whose_now_was_thrown_past_the_wall_clock_counts_again():
     messages, bench = in_time_order(*calibrated(300, days=1)), Bench(shards=1)
     (log,) = bench.logs
     bench.feed(messages[:100], messages[99]["ts"])
-    log.shard.engine.reach((T0 + 20_000 * DAY) * 1000)
+    log.shard.counter.move_to((T0 + 20_000 * DAY) * 1000)
     log.move()
     bench.feed(messages[100:], T0 + 2 * DAY)
     assert_exact(bench.report(), messages)

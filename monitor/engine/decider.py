@@ -1,0 +1,109 @@
+"""Counts in; alerts, recommendations and messages out."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from monitor.alerts.alert import Alert
+from monitor.config.root import Config
+from monitor.decide.threshold_state import ThresholdState
+from monitor.engine.announcements import Announcements
+from monitor.engine.counter import Counter
+from monitor.engine.messages import AlertMessage, ThresholdMessage
+from monitor.engine.model_state import ModelState
+from monitor.engine.thresholds import Owner, Thresholds, by_model
+
+
+class DeciderState(Struct, frozen=True):
+    """What a decider remembers. It is stored, so add fields with defaults and rename none."""
+
+    models: dict[str, dict[str, Any]] = {}  # each `ModelState`'s snapshot
+    announced: list[Alert] = []
+    thresholds: list[tuple[Owner, ThresholdState]] = []
+
+
+class Decider:
+    """It reads a counter, which must have finished sliding, and tells it which thresholds to count at.
+
+    `build_report` gives its report.
+    """
+
+    def __init__(self, counter: Counter) -> None:
+        self.counter = counter
+        self.watches: dict[str, ModelState] = {}
+        self.restore(DeciderState())
+
+    @property
+    def now(self) -> int | None:
+        return self.counter.now
+
+    @property
+    def config(self) -> Config:
+        return self.counter.config
+
+    @property
+    def alerts(self) -> list[Alert]:
+        """Those that are firing."""
+        return [alert for state in self.watches.values() for alert in state.alerts.firing]
+
+    def configure(self, config: Config, *, recount: bool = False) -> None:
+        """Take up a configuration, and keep all the state that it has a place for."""
+        self.thresholds.configure(config.models)
+        self.counter.configure(config, by_model(self.thresholds.standings, config.models), recount=recount)
+        self.watches = {
+            name: self.watches.get(name) or ModelState(name, counts, {}) for name, counts in self.counter.models.items()
+        }
+
+    def use_counts(self, counter: Counter) -> None:
+        """Read another counter from here on, such as the latest sum of a cluster's. It must have the same models."""
+        self.counter = counter
+        for name, state in self.watches.items():
+            state.counts = counter.models[name]
+
+    def evaluate_alerts(self) -> bool:
+        """Run the alerts' rules that are due. True if any was."""
+        now = self.now
+        assert now is not None
+        due = {name: state for name, state in self.watches.items() if state.evaluator.is_due(state.model, now)}
+        for name, state in due.items():
+            labels = [state.labels(decision, now) for decision in state.model.decision_names]
+            state.label_history.observe(labels[0].statistics)
+            state.evaluator.judge(labels, self.thresholds.of_model(name), self.counter.accepted, self.counter.rejected)
+        return bool(due)
+
+    def decide(self, caught_up: bool) -> list[ThresholdMessage]:
+        """Make new recommendations, and return the messages due. None counts until it is confirmed."""
+        assert self.now is not None
+        return self.thresholds.decide(self.watches, self.now, caught_up)
+
+    def alerts_due(self) -> list[AlertMessage]:
+        """None counts until it is confirmed to `announcements`."""
+        assert self.now is not None
+        return self.announcements.due(self.alerts, self.now)
+
+    def confirm(self, messages: Sequence[ThresholdMessage]) -> None:
+        """Put published thresholds in force. That may leave work for `slide`."""
+        self.thresholds.confirm(messages)
+        self.adopt(messages)
+
+    def adopt(self, messages: Sequence[ThresholdMessage]) -> None:
+        """Carry on from published thresholds, unless those known here are newer."""
+        if not messages:
+            return
+        self.thresholds.adopt(messages)
+        self.thresholds.configure(self.config.models)
+        self.counter.count_at(by_model(self.thresholds.standings, self.config.models))
+
+    def snapshot(self) -> DeciderState:
+        models = {name: state.snapshot() for name, state in self.watches.items()}
+        return DeciderState(models, list(self.announcements.told.values()), list(self.thresholds.standings.items()))
+
+    def restore(self, state: DeciderState) -> None:
+        """Forget all else, and have the counter start its windows afresh at these thresholds."""
+        self.thresholds = Thresholds(state.thresholds)
+        self.announcements = Announcements(state.announced)
+        self.watches = {
+            name: ModelState(name, counts, state.models.get(name, {})) for name, counts in self.counter.models.items()
+        }
+        self.configure(self.config, recount=True)
