@@ -44,7 +44,7 @@ class Rig:
 
     def feed(self, *messages):
         reading = self.reader.read([json.dumps(message).encode() for message in messages], wall_clock())
-        self.engine.rejected.update(rejection.reason for rejection in reading.rejections)
+        self.engine.rejected.update(reading.rejections.counts)
         self.engine.ingest(reading.batch)
         return self
 

@@ -20,7 +20,8 @@ from monitor.config.times import DAY, HOUR, wall_clock
 from monitor.engine.engine import Engine
 from monitor.engine.reporting import build_report
 from monitor.intake.batch import Batch
-from monitor.intake.rows import RawRows, RowReader
+from monitor.intake.raw import RawRows
+from monitor.intake.rows import RowReader
 
 HELD_FOR = 8 * DAY  # the model's horizon and its longest window
 STREAM = 12 * DAY  # so a third of all rows expire

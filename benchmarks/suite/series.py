@@ -20,7 +20,8 @@ from monitor.counts.curve import Curve
 from monitor.engine.engine import Engine
 from monitor.export.http import serving
 from monitor.export.latest import LatestReport
-from monitor.intake.rows import RawRows, RowReader
+from monitor.intake.raw import RawRows
+from monitor.intake.rows import RowReader
 from monitor.window.spans import tuned_span
 
 END = 20_000 * DAY

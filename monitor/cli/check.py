@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from monitor.cli.options import Json
+from monitor.cli.options import ConfigFile, Json
 from monitor.cli.progress import progress_bar
-from monitor.cli.run import ConfigFile
 
 if TYPE_CHECKING:
     from monitor.check.findings import InputFindings, ModelFindings
@@ -25,7 +24,7 @@ def check(
     """Validate a configuration, and show how it reads the real topics. It changes nothing."""
     import msgspec
 
-    from monitor.check.survey import survey
+    from monitor.check.sampling import check_topics
     from monitor.config.load import load_config
     from monitor.config.logs import configure_logging
     from monitor.config.root import LogConfig
@@ -36,7 +35,7 @@ def check(
     configure_logging(LogConfig(level="warning"))
     print(f"{config_file} is valid. Reading from {', '.join(config.kafka.brokers)}", file=sys.stderr)
     with progress_bar("Sampling") as progress:
-        findings = survey(config, messages, progress)
+        findings = check_topics(config, messages, progress)
     if as_json:
         sys.stdout.buffer.write(msgspec.json.encode(findings) + b"\n")
     else:

@@ -1,4 +1,4 @@
-"""The arguments that the commands which read files have in common."""
+"""The arguments that commands have in common."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,6 +8,7 @@ import typer
 
 from monitor.errors import UsageError
 
+ConfigFile = Annotated[Path, typer.Option("--config", "-c", metavar="CONFIG", help="The YAML configuration.")]
 Files = Annotated[
     list[str],
     typer.Argument(

@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from monitor.cli.options import Fields, Files, Html, Json, TimeFormat, parse_fields
+from monitor.cli.options import ConfigFile, Fields, Files, Html, Json, TimeFormat, parse_fields
 from monitor.cli.progress import progress_bar
-from monitor.cli.run import ConfigFile
 from monitor.errors import MonitorError, UsageError
 
 if TYPE_CHECKING:
@@ -45,7 +44,7 @@ def replay(
     from monitor.engine.engine import Engine
     from monitor.engine.reporting import build_report
     from monitor.export.tables import report_tables
-    from monitor.files.timeline import Timeline
+    from monitor.files.timeline import read_events
     from monitor.intake.rejects import RejectLog
     from monitor.offline import replay as work
     from monitor.store.backfill import backfill
@@ -63,7 +62,7 @@ def replay(
     with (
         backfill(save_state, config) as save,
         progress_bar("Replaying") as progress,
-        Timeline(
+        read_events(
             files,
             config,
             fields=parse_fields(field),

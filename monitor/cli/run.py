@@ -2,14 +2,12 @@
 
 import signal
 from contextlib import closing
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from monitor.cli.options import ConfigFile
 from monitor.cli.signals import event_on, stop_on_signals
-
-ConfigFile = Annotated[Path, typer.Option("--config", "-c", metavar="CONFIG", help="The YAML configuration.")]
 
 
 def run(

@@ -3,19 +3,14 @@
 import json
 import shlex
 import sys
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from collections.abc import Sequence
+from typing import Annotated, Any
 
 import typer
 
 from monitor.cli.options import Fields, Files, Html, Json, parse_fields, parse_pairs
 from monitor.cli.progress import progress_bar
 from monitor.errors import UsageError
-
-if TYPE_CHECKING:
-    from monitor.config.inputs import Layout
-    from monitor.counts.point import Point, Range
-    from monitor.decide.exact import Sweep
 
 INFEASIBLE = 3
 """The exit status when no threshold meets the constraints."""
@@ -59,15 +54,24 @@ def sweep(
     html: Html = None,
 ) -> None:
     """Find the best threshold for a file of scores and labels."""
+    from pydantic import ValidationError
+
+    from monitor.config.inputs import Layout
+    from monitor.config.load import explain
     from monitor.config.logs import configure_logging
     from monitor.config.root import LogConfig
     from monitor.decide import exact
+    from monitor.export.sweep import print_sweep, verdict
     from monitor.files.scored import read_scored
     from monitor.intake.rejects import RejectLog
     from monitor.labels.warnings import weights_warning
 
     configure_logging(LogConfig())
-    layout = _layout(where, {"positive": positive or [], "negative": negative or [], "ignored": ignored or []})
+    labels = {"positive": positive or [], "negative": negative or [], "ignored": ignored or []}
+    try:
+        layout = Layout.model_validate({"where": parse_pairs("--where", where or [], "region=eu"), "labels": labels})
+    except ValidationError as error:
+        raise UsageError(f"--{explain(error).removeprefix('labels.')}") from None
     costs: dict[str, Any] = _prices("--cost", cost)
     if cost_per_amount:
         costs["per_amount"] = _prices("--cost-per-amount", cost_per_amount)
@@ -106,30 +110,18 @@ def sweep(
         if result.reason:
             print(result.reason, file=sys.stderr)
     else:
-        _show(result, rejects.counts)
+        print_sweep(result, rejects.counts)
     if html:
         from monitor.page.file import write_page
         from monitor.page.swept import sweep_documents
 
-        write_page(html, sweep_documents(rows, result, step, files=files, verdict=_verdict(result)))
+        write_page(html, sweep_documents(rows, result, step, files=files, verdict=verdict(result)))
     if not result.feasible:
         raise typer.Exit(INFEASIBLE)
 
 
 def _prices(option: str, given: Sequence[str] | None) -> dict[str, str]:
     return parse_pairs(option, ",".join(given).split(",") if given else [], example="fn=10,fp=1")
-
-
-def _layout(where: Sequence[str] | None, labels: Mapping[str, Sequence[str]]) -> "Layout":
-    from pydantic import ValidationError
-
-    from monitor.config.inputs import Layout
-    from monitor.config.load import explain
-
-    try:
-        return Layout.model_validate({"where": parse_pairs("--where", where or [], "region=eu"), "labels": labels})
-    except ValidationError as error:
-        raise UsageError(f"--{explain(error).removeprefix('labels.')}") from None
 
 
 def _naming_the_option(fault: str) -> str:
@@ -140,64 +132,3 @@ def _naming_the_option(fault: str) -> str:
     if key.startswith("costs"):
         return "--cost: give numbers for any of tp, fp, fn and tn, like fn=10,fp=1; the objective cost needs them"
     return f"--{key.removeprefix('constraints.').replace('_', '-')}: {text}"
-
-
-def _show(result: "Sweep", rejected: Mapping[str, int]) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Column, Table
-
-    console = Console(markup=False, highlight=False, soft_wrap=True)
-    console.print(
-        f"{result.positives:,} positive, {result.negatives:,} negative and {result.unlabelled:,} unlabelled rows"
-        + ("; ratios and costs are weighted" if result.weighted else "")
-    )
-    if rejected:
-        console.print("Rejected: " + ", ".join(f"{count:,} {reason}" for reason, count in rejected.items()))
-    console.print(f"ROC AUC {_ratio(result.roc_auc)}, average precision {_ratio(result.average_precision)}")
-    for warning in result.warnings:
-        if warning.message != result.reason:
-            console.print(f"Warning: {warning.message}", style="yellow")
-    console.print(f"\n{_verdict(result)}", style="bold")
-
-    named = {"current": result.current, "best": result.best, "nearest miss": result.nearest_miss}
-    if columns := {name: _figures(point, result) for name, point in named.items() if point}:
-        table = Table("", *(Column(name, justify="right") for name in columns), box=box.SIMPLE_HEAD)
-        for figure in next(iter(columns.values())):
-            table.add_row(figure, *(figures[figure] for figures in columns.values()))
-        console.print(table)
-        console.print("In brackets: 95% confidence intervals.")
-
-
-def _verdict(result: "Sweep") -> str:
-    if result.best is None:
-        return f"No pick: {result.reason}."
-    limits = result.goal.constraints.model_dump(exclude_none=True)
-    within = " and ".join(f"{name} {limit:g}" for name, limit in limits.items())
-    return f"Best threshold for {result.goal.objective}{f' with {within}' if within else ''}: {result.best.threshold}"
-
-
-def _figures(point: "Point", result: "Sweep") -> dict[str, str]:
-    """The threshold is given in full, since a rounded one may flag other rows."""
-    from monitor.export.tables import outcome_counts
-
-    beta, outcomes = result.goal.beta, ("true positives", "false positives", "false negatives", "true negatives")
-    return {
-        "threshold": str(point.threshold),
-        "precision": _estimate(point.precision, point.intervals.precision),
-        "recall": _estimate(point.recall, point.intervals.recall),
-        "F1": _estimate(point.f1, point.intervals.f1),
-        **({} if beta in (None, 1) else {f"F{beta:g}": _ratio(point.fbeta)}),
-        "accuracy": _ratio(point.accuracy),
-        "flag rate": _ratio(point.flag_rate),
-        **({} if point.cost is None else {"cost": f"{point.cost:,.12g}"}),
-        **dict(zip(outcomes, outcome_counts(point, result.basis), strict=True)),
-    }
-
-
-def _estimate(value: float | None, interval: "Range | None") -> str:
-    return f"{_ratio(value)} [{interval[0]:.3f}, {interval[1]:.3f}]" if interval else _ratio(value)
-
-
-def _ratio(value: float | None) -> str:
-    return "undefined" if value is None else f"{value:.4f}"

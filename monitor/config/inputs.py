@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from monitor.config.kafka import TopicName
 from monitor.config.paths import FieldPath
 from monitor.config.section import Section
 from monitor.config.words import word
@@ -122,7 +123,7 @@ class Layout(Section):
 
 
 class InputConfig(Layout):
-    topic: Annotated[str, Field(pattern=r"^[a-zA-Z0-9._-]{1,249}$")]
+    topic: TopicName
     format: Literal["json", "registry"] = "json"
     """`registry` also reads Avro and JSON that are framed for Schema Registry."""
 

@@ -10,7 +10,7 @@ from monitor.config.paths import FieldPath, Step
 from monitor.config.root import Limits
 from monitor.errors import MonitorError
 from monitor.files.cells import raw_column
-from monitor.intake.found import Found, Pick
+from monitor.intake.found import FoundColumns, Pick
 from monitor.intake.mapping import Mapper
 from monitor.intake.rejections import Rejection
 
@@ -25,14 +25,14 @@ class MissingColumnError(MonitorError):
 class Chunk:
     """Consecutive rows of a file."""
 
-    found: Found
+    found: FoundColumns
     places: Sequence[int]  # each row's line; in Parquet, its number
     malformed: Sequence[Rejection] = ()  # what could not be made a row; the index is its place
     names: Mapping[Pick, str] = field(default_factory=dict)  # as a table's header spells them; JSON has the path's
 
 
 @dataclass(frozen=True)
-class Place:
+class ColumnPlace:
     """Where a table has a pick's values."""
 
     column: int
@@ -41,7 +41,7 @@ class Place:
 
 
 @dataclass(frozen=True)
-class Wanted:
+class ReadRequest:
     """What to read."""
 
     mappers: Sequence[Mapper]
@@ -55,21 +55,25 @@ class Wanted:
         every = dict.fromkeys(pick for mapper in self.mappers for pick in mapper.picks)
         return [pick for pick in every if pick.path.root == "value"]
 
-    def find(self, file: str, names: Sequence[str]) -> dict[Pick, Place]:
+    def find(self, file: str, names: Sequence[str]) -> dict[Pick, ColumnPlace]:
         """The place of each pick that is among a file's columns."""
         found = {pick: place for pick in self.picks if (place := _place(file, pick.path, names))}
         self.require(file, found, lambda: names)
         return found
 
     def chunk(
-        self, found: Mapping[Pick, Place], cells: Iterable[pa.Array], rows: Sequence[int], decimal_comma: bool = False
+        self,
+        found: Mapping[Pick, ColumnPlace],
+        cells: Iterable[pa.Array],
+        rows: Sequence[int],
+        decimal_comma: bool = False,
     ) -> Chunk:
         """From some rows of a table. `cells` has a column for each of the places that `find` gave."""
         columns = {
             pick: raw_column(pick.field, column, place.steps, self.time_format, decimal_comma)
             for (pick, place), column in zip(found.items(), cells, strict=True)
         }
-        return Chunk(Found(len(rows), columns), rows, names={pick: place.name for pick, place in found.items()})
+        return Chunk(FoundColumns(len(rows), columns), rows, names={pick: place.name for pick, place in found.items()})
 
     def require(self, file: str, found: Collection[Pick], names: Callable[[], Sequence[str]]) -> None:
         for group in self.required:
@@ -94,7 +98,7 @@ def folded(name: str) -> str:
     return "_".join(name.casefold().split())
 
 
-def _place(file: str, path: FieldPath, names: Sequence[str]) -> Place | None:
+def _place(file: str, path: FieldPath, names: Sequence[str]) -> ColumnPlace | None:
     """An exact spelling comes first."""
     for spelling, steps in spellings(path).items():
         alike = [number for number, name in enumerate(names) if folded(name) == folded(spelling)]
@@ -102,7 +106,7 @@ def _place(file: str, path: FieldPath, names: Sequence[str]) -> Place | None:
         if len(matches) > 1:
             raise MonitorError(f"{file}: {len(matches)} columns are named {spelling!r}; rename all but one")
         if matches:
-            return Place(matches[0], names[matches[0]].strip(), steps)
+            return ColumnPlace(matches[0], names[matches[0]].strip(), steps)
     return None
 
 

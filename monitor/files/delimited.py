@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from monitor.files.chunk import Chunk, Wanted, folded, spellings
+from monitor.files.chunk import Chunk, ReadRequest, folded, spellings
 from monitor.files.source import Source, as_text
 from monitor.intake.rejections import Rejection
 
@@ -38,20 +38,20 @@ class Block:
     malformed: Sequence[Rejection] = ()
 
 
-def read_delimited(source: Source, wanted: Wanted) -> Iterator[Chunk]:
+def read_delimited(source: Source, request: ReadRequest) -> Iterator[Chunk]:
     with source.binary() as stream:
         top = _lines(b"".join(islice(stream, _LINES_ABOVE_HEADER)))
-        header = _find_header(top[:_LINES_ABOVE_HEADER], wanted)
+        header = _find_header(top[:_LINES_ABOVE_HEADER], request)
         if header is None:
             return
-        found = wanted.find(source.name, header.names)
+        found = request.find(source.name, header.names)
         positions = [place.column for place in found.values()]
         line, carried = header.line + 1, "".join(top[header.line :]).encode()
         while data := carried + stream.read(BLOCK) + stream.readline():
             block = _line_by_line(data, line, header, positions) or _record_by_record(
                 _lines(data), line, header, positions, stream
             )
-            chunk = wanted.chunk(found, block.cells, block.lines, decimal_comma=header.delimiter == ";")
+            chunk = request.chunk(found, block.cells, block.lines, decimal_comma=header.delimiter == ";")
             yield replace(chunk, malformed=block.malformed)
             line, carried = block.next_line, b""
 
@@ -60,11 +60,11 @@ def _lines(data: bytes) -> list[str]:
     return list(as_text(BytesIO(data)))
 
 
-def _find_header(top: list[str], wanted: Wanted) -> Header | None:
+def _find_header(top: list[str], request: ReadRequest) -> Header | None:
     """The line and delimiter that name the most wanted columns; failing any, the first with two cells."""
-    paths = {folded(name) for pick in wanted.picks for name in spellings(pick.path)}
+    paths = {folded(name) for pick in request.picks for name in spellings(pick.path)}
 
-    def promise(header: Header) -> tuple[int, bool, int, int]:
+    def rank(header: Header) -> tuple[int, bool, int, int]:
         names = set(map(folded, header.names)) - {""}
         return len(names & paths), len(names) > 1, -header.line, len(names)
 
@@ -74,7 +74,7 @@ def _find_header(top: list[str], wanted: Wanted) -> Header | None:
         for delimiter in _DELIMITERS
         if line.strip() and (names := _split(line, delimiter))
     ]
-    return max(candidates, key=promise, default=None)
+    return max(candidates, key=rank, default=None)
 
 
 def _line_by_line(data: bytes, first_line: int, header: Header, positions: list[int]) -> Block | None:

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import IO
 
-from monitor.files.chunk import Chunk, Wanted
+from monitor.files.chunk import Chunk, ReadRequest
 from monitor.files.dates import TIME_FIELDS, respell
 from monitor.files.source import Source
 from monitor.intake import values
 from monitor.intake.decoder import Decoder
-from monitor.intake.found import Found, Pick
+from monitor.intake.found import FoundColumns, Pick
 from monitor.intake.walk import paths_in
 
 BLOCK = 1 << 21  # characters
@@ -26,9 +26,9 @@ class Objects:
     lines: list[int]  # on which each starts
 
 
-def read_json(source: Source, wanted: Wanted) -> Iterator[Chunk]:
+def read_json(source: Source, request: ReadRequest) -> Iterator[Chunk]:
     """Objects have no header, so a column is missing only if none of them has it."""
-    decoder = Decoder(wanted.picks, wanted.limits.message_bytes)
+    decoder = Decoder(request.picks, request.limits.message_bytes)
     is_array = source.format == "json_array"
     seen: set[Pick] = set()
     sample: list[bytes] = []
@@ -39,13 +39,13 @@ def read_json(source: Source, wanted: Wanted) -> Iterator[Chunk]:
             if found.count > len(found.unreadable) and not sample:
                 sample = objects.texts[:100]
             yield Chunk(
-                _respelled(found, wanted.time_format) if is_array or wanted.time_format else found, objects.lines
+                _respelled(found, request.time_format) if is_array or request.time_format else found, objects.lines
             )
     if sample:
-        wanted.require(source.name, seen, lambda: paths_in(sample))
+        request.require(source.name, seen, lambda: paths_in(sample))
 
 
-def _respelled(found: Found, time_format: str | None) -> Found:
+def _respelled(found: FoundColumns, time_format: str | None) -> FoundColumns:
     def respelled(time: object) -> object:
         return [respell(own, time_format) for own in time] if isinstance(time, list) else respell(time, time_format)
 

@@ -7,24 +7,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
 
-from monitor.files.chunk import Chunk, Wanted
+from monitor.files.chunk import Chunk, ReadRequest
 from monitor.files.source import Source
 
 ROWS = 1 << 17
 
 
-def read_parquet(source: Source, wanted: Wanted) -> Iterator[Chunk]:
+def read_parquet(source: Source, request: ReadRequest) -> Iterator[Chunk]:
     with source.random_access() as stream:
         file = pyarrow.parquet.ParquetFile(
             stream, coerce_int96_timestamp_unit="us", buffer_size=1 << 20, pre_buffer=False
         )
         leaves = list(_leaves(file.schema_arrow))
         names = [".".join(leaf) for leaf in leaves]
-        found = wanted.find(source.name, names)
+        found = request.find(source.name, names)
         first = 1
         for batch in file.iter_batches(ROWS, columns=list({names[place.column] for place in found.values()})):
             cells = (_cells(batch, leaves[place.column]) for place in found.values())
-            yield wanted.chunk(found, cells, range(first, first + len(batch)))
+            yield request.chunk(found, cells, range(first, first + len(batch)))
             first += len(batch)
 
 

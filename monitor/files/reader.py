@@ -7,13 +7,13 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from monitor.errors import MonitorError, UsageError
-from monitor.files.chunk import Chunk, MissingColumnError, Wanted
+from monitor.files.chunk import Chunk, MissingColumnError, ReadRequest
 from monitor.files.dates import with_advice
 from monitor.files.delimited import read_delimited
 from monitor.files.jsontext import read_json
 from monitor.files.parquet import read_parquet
 from monitor.files.source import Source
-from monitor.intake.found import Found
+from monitor.intake.found import FoundColumns
 from monitor.intake.rejections import RejectedRows, Rejections
 from monitor.intake.rejects import RejectLog
 
@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Judged(Generic[T]):
+class ChunkResult(Generic[T]):
     """What was made of a chunk."""
 
     accepted: T
@@ -29,9 +29,9 @@ class Judged(Generic[T]):
     rejections: Rejections
 
 
-def chunks(source: Source, wanted: Wanted) -> Generator[Chunk, None, None]:
+def chunks(source: Source, request: ReadRequest) -> Generator[Chunk, None, None]:
     read = {"delimited": read_delimited, "parquet": read_parquet}.get(source.format, read_json)
-    yield from read(source, wanted)
+    yield from read(source, request)
 
 
 class FileReader:
@@ -44,19 +44,21 @@ class FileReader:
         self._done = 0
         self.columns: dict[str, str] = {}  # by field: the column that was found for it, as its file spells it
 
-    def read(self, source: Source, wanted: Wanted, rules: Callable[[Found], Judged[T]]) -> Iterator[T]:
+    def read(
+        self, source: Source, request: ReadRequest, rules: Callable[[FoundColumns], ChunkResult[T]]
+    ) -> Iterator[T]:
         """What the rules make of each chunk. A file with no usable row is an error."""
         unit = "row" if source.format == "parquet" else "line"
         seen, usable, first_fault = 0, 0, None
-        for chunk in chunks(source, wanted):
-            judged = rules(chunk.found)
-            faults = _by_place(chunk, judged.rejections, wanted.time_format)
+        for chunk in chunks(source, request):
+            result = rules(chunk.found)
+            faults = _by_place(chunk, result.rejections, request.time_format)
             self._rejects.add(faults, lambda place: f"{source.name}, {unit} {place}")
-            seen, usable = seen + chunk.found.count, usable + judged.count
+            seen, usable = seen + chunk.found.count, usable + result.count
             first_fault = first_fault or next(iter(faults.first(1)), None)
             self.columns |= {pick.field: chunk.names.get(pick, pick.path.text) for pick in chunk.found.columns}
             self._progress((self._done + source.position) / self._size)
-            yield judged.accepted
+            yield result.accepted
         self._done += source.size
         if not usable:
             faultless = f"all {seen:,} are filtered out" if seen else "it has no rows"

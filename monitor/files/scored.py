@@ -10,12 +10,12 @@ import numpy as np
 from monitor.config.inputs import Layout
 from monitor.config.root import Limits
 from monitor.counts.arrays import Array, Floats
-from monitor.files.chunk import Wanted
+from monitor.files.chunk import ReadRequest
 from monitor.files.layouts import with_fields
-from monitor.files.reader import FileReader, Judged, check_fields
+from monitor.files.reader import ChunkResult, FileReader, check_fields
 from monitor.files.source import open_sources
 from monitor.intake.batch import NEGATIVE, POSITIVE
-from monitor.intake.found import Found
+from monitor.intake.found import FoundColumns
 from monitor.intake.mapping import Mapper
 from monitor.intake.outcomes import read_factor, read_labels, read_scores
 from monitor.intake.raw import Faults
@@ -48,10 +48,10 @@ def read_scored(
     amount = ["amount"] * (with_amounts or "amount" in fields)
     layout, limits = with_fields(layout, fields), Limits()
     mapper = Mapper(layout, ["score", "label", "weight", *amount], limits.message_rows)
-    wanted = Wanted([mapper], _REQUIRED + [amount] * with_amounts, limits)
+    request = ReadRequest([mapper], _REQUIRED + [amount] * with_amounts, limits)
     with open_sources(paths) as sources:
         files = FileReader(sources, rejects, progress)
-        parts = [part for source in sources for part in files.read(source, wanted, partial(_usable, mapper, layout))]
+        parts = [part for source in sources for part in files.read(source, request, partial(_usable, mapper, layout))]
         files.require(fields)
     return Scored(
         np.concatenate([part.score for part in parts]),
@@ -62,7 +62,7 @@ def read_scored(
     )
 
 
-def _usable(mapper: Mapper, layout: Layout, found: Found) -> Judged[Scored]:
+def _usable(mapper: Mapper, layout: Layout, found: FoundColumns) -> ChunkResult[Scored]:
     rows, lost = mapper.rows(found)
     faults = Faults(rows)
     score = read_scores(rows, faults, layout)
@@ -75,7 +75,7 @@ def _usable(mapper: Mapper, layout: Layout, found: Found) -> Judged[Scored]:
     kept = faults.clean if faults.rejections else slice(None)
     weight, amount = (None if factor is None else factor[kept] for factor in factors)
     usable = Scored(score[kept], truth[kept], weight, amount)
-    return Judged(usable, len(usable.score), lost + rows.by_message(faults.rejections))
+    return ChunkResult(usable, len(usable.score), lost + rows.by_message(faults.rejections))
 
 
 def _optional(columns: list[Floats | None], parts: list[Scored]) -> Floats | None:

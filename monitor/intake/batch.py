@@ -7,7 +7,6 @@ from typing import Any, Generic, Self, TypeVar
 import numpy as np
 
 from monitor.counts.arrays import Floats, Ints, Keys, Mask
-from monitor.intake.rejections import Rejection as Rejection
 from monitor.intake.rejections import Rejections
 
 T = TypeVar("T")
@@ -91,7 +90,7 @@ class Batch:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadResult:
     """What became of some messages or rows."""
 
     batch: Batch

@@ -1,57 +1,77 @@
-"""Messages to found columns, one message at a time, so that a bad one costs only itself."""
+"""Kafka records to columns, one message at a time, so that a bad one costs only itself.
+
+A record's *envelope* is what it has besides its value: a key, headers and a time.
+"""
 
 import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol
 
-from monitor.intake.envelope import Envelopes, envelope_columns, record_times
-from monitor.intake.found import EMPTY, Found, Pick
-from monitor.intake.framing import Unframer, is_framed
-from monitor.intake.kinds import all_are, no_longer_than
+import numpy as np
+
+from monitor.config.paths import key_step
+from monitor.config.times import MILLISECOND
+from monitor.counts.arrays import Ints
+from monitor.intake.found import EMPTY, FoundColumns, Pick
+from monitor.intake.framing import is_framed
 from monitor.intake.rejections import Rejection
-from monitor.intake.shape import Habit, Shape
+from monitor.intake.shape import SeenMembers, Shape
+from monitor.intake.values import all_are, no_longer_than
+from monitor.intake.walk import element, walk
+
+if TYPE_CHECKING:  # importing it needs the `registry` extra
+    from monitor.intake.registry import Registry
 
 _STRING_OR_NON_FINITE = re.compile(rb'"(?:[^"\\]|\\.)*+"?|(NaN|-?Infinity)', re.DOTALL)
 
 
-class Decoder:
-    """Messages are JSON, or with an `unframer` whatever it can turn into JSON."""
+class Envelopes(Protocol):
+    def key(self, index: int) -> bytes | None: ...
 
-    def __init__(self, picks: Collection[Pick], largest: int, unframer: Unframer | None = None) -> None:
+    def headers(self, index: int) -> Sequence[tuple[str, bytes | None]]: ...
+
+    def timestamp(self, index: int) -> int:
+        """Milliseconds since the epoch, or -1 for a record that has none."""
+
+
+class Decoder:
+    """Messages are JSON, or with a `registry` whatever it can turn into JSON."""
+
+    def __init__(self, picks: Collection[Pick], largest: int, registry: "Registry | None" = None) -> None:
         self._inside = [pick for pick in picks if pick.path.root == "value"]
         self._outside = [pick for pick in picks if pick.path.root != "value"]
         self._paths = list(dict.fromkeys(pick.path.steps for pick in self._inside))
-        self._habit = Habit()
-        self._whole, self._shape = Shape(self._paths), Shape(self._paths, self._habit)
+        self._seen = SeenMembers()
+        self._whole, self._shape = Shape(self._paths), Shape(self._paths, self._seen)
         self._largest = largest
-        self._unframer = unframer
+        self._registry = registry
 
-    def decode(self, messages: Sequence[bytes | None], envelopes: Envelopes | None = None) -> Found:
+    def decode(self, messages: Sequence[bytes | None], envelopes: Envelopes | None = None) -> FoundColumns:
         texts, lost = self.texts(messages)
         while (objects := self._objects(texts, lost)) is None:
-            self._shape = Shape(self._paths, self._habit)
+            self._shape = Shape(self._paths, self._seen)
         by_steps = self._shape.columns(objects)
         columns = {pick: by_steps[pick.path.steps] for pick in self._inside if pick.path.steps in by_steps}
         unreadable = [lost[index] for index in sorted(lost)]
         if envelopes is None:
-            return Found(len(objects), columns, unreadable)
-        columns |= envelope_columns(self._outside, envelopes, len(objects), self._unframer)
-        return Found(len(objects), columns, unreadable, partial(record_times, envelopes))
+            return FoundColumns(len(objects), columns, unreadable)
+        columns |= envelope_columns(self._outside, envelopes, len(objects), self._registry)
+        return FoundColumns(len(objects), columns, unreadable, partial(record_times, envelopes))
 
     def texts(self, messages: Sequence[bytes | None]) -> tuple[Sequence[Any], dict[int, Rejection]]:
         """Each message as JSON text, or None; and why, for those that had something else."""
-        if self._unframer is None and all_are(messages, no_longer_than(self._largest, bytes) | None):
+        if self._registry is None and all_are(messages, no_longer_than(self._largest, bytes) | None):
             return messages, {}
-        if self._unframer:
-            self._unframer.look_up(messages)
+        if self._registry:
+            self._registry.look_up(messages)
         outcomes = [self._text(index, message) for index, message in enumerate(messages)]
         lost = {outcome.index: outcome for outcome in outcomes if isinstance(outcome, Rejection)}
         return [None if index in lost else outcome for index, outcome in enumerate(outcomes)], lost
 
     def _objects(self, texts: Sequence[Any], lost: dict[int, Rejection]) -> list[Any] | None:
-        """One for each text, blank for those that it adds to `lost`. None if the habit has had to change."""
+        """One for each text, blank for those that it adds to `lost`. None if the shape has had to widen."""
         objects: list[Any] = []
         decoded = map(self._shape.decode, texts)
         while len(objects) < len(texts):
@@ -59,9 +79,9 @@ class Decoder:
                 objects.extend(decoded)  # keeps all that came before a failure, and goes on after it
             except (ValueError, TypeError, RecursionError):
                 index = len(objects)
-                habit = self._habit
-                outcome = lost.get(index) or self._second_look(index, texts[index])
-                if self._habit != habit:
+                seen = self._seen
+                outcome = lost.get(index) or self._retry(index, texts[index])
+                if self._seen != seen:
                     return None
                 if isinstance(outcome, Rejection):
                     lost[index], outcome = outcome, self._shape.blank
@@ -71,10 +91,10 @@ class Decoder:
     def _text(self, index: int, message: bytes | None) -> bytes | Rejection | None:
         if message and len(message) > self._largest:
             return Rejection(index, "too_large", f"{len(message)} bytes; limits.message_bytes is {self._largest}")
-        return self._unframer.text(index, message) if message and self._unframer else message
+        return self._registry.text(index, message) if message and self._registry else message
 
-    def _second_look(self, index: int, text: bytes | None) -> Any:
-        """Say why a message failed, unless it only breaks the habit, or has a NaN as Python's json writes it."""
+    def _retry(self, index: int, text: bytes | None) -> Any:
+        """Say why a message failed, unless it only has a new member, or a NaN as Python's json writes it."""
         if not text:
             return Rejection(index, EMPTY, "the message has no value; if that is expected, set `tombstones`")
         if is_framed(text):
@@ -93,5 +113,52 @@ class Decoder:
         try:
             return self._shape.decode(text)
         except ValueError as error:
-            self._habit = self._habit.widened(members)
+            self._seen = self._seen.widened(members)
             return Rejection(index, "bad_json", str(error))  # it stands only if that changed nothing
+
+
+def record_times(envelopes: Envelopes, messages: Ints) -> Ints:
+    return np.fromiter(map(envelopes.timestamp, messages.tolist()), np.int64, len(messages)) * MILLISECOND
+
+
+def envelope_paths(envelopes: Envelopes, count: int) -> list[str]:
+    """The paths that hold a value in some of the first records."""
+    keyed = ["$key"] * any(map(envelopes.key, range(count)))
+    names = dict.fromkeys(name for index in range(count) for name, _ in envelopes.headers(index))
+    return [*keyed, *(f"$header{key_step(name)}" for name in names)]
+
+
+def envelope_columns(
+    picks: Collection[Pick], envelopes: Envelopes, count: int, registry: "Registry | None"
+) -> dict[Pick, list[Any]]:
+    """Each part is fetched once, and only if some pick needs it."""
+    roots, records = {pick.path.root for pick in picks}, range(count)
+    parts: dict[str, list[Any]] = {}
+    if "key" in roots:
+        keys = list(map(envelopes.key, records))
+        if registry:
+            registry.look_up(keys)
+        parts["key"] = [_key(key, registry) for key in keys]
+    if "header" in roots:
+        parts["header"] = list(map(dict, map(envelopes.headers, records)))
+    if "timestamp" in roots:
+        parts["timestamp"] = [time if time >= 0 else None for time in map(envelopes.timestamp, records)]
+
+    def column(pick: Pick) -> list[Any]:
+        part, steps = parts[pick.path.root], pick.path.steps
+        if pick.path.root == "header":
+            return walk(list(map(_text, walk(part, steps[:1]))), steps[1:])
+        return walk(part, steps)
+
+    return {pick: column(pick) for pick in picks}
+
+
+def _key(key: bytes | None, registry: "Registry | None") -> Any:
+    """A key that is a JSON string loses its quotes."""
+    content = registry.text(0, key) if key and registry else key
+    text = _text(content) if isinstance(content, bytes) else None
+    return element(text, 0) if text and text[0] == text[-1] == '"' else text
+
+
+def _text(data: bytes | None) -> str | None:
+    return None if data is None else data.decode(errors="backslashreplace")

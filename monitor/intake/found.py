@@ -1,4 +1,4 @@
-"""What a layout asks of messages or of a file, and what is found there. Every format meets the mapping here."""
+"""The paths that a layout reads, and the columns found at them. Every format is decoded to these."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ class Pick(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundColumns:
     """One value for each message, or for each row of a file."""
 
     count: int

@@ -1,4 +1,4 @@
-"""A layout at work: from what was found in messages to the rows that they hold."""
+"""Applying a layout: its filters choose messages, and its fields turn their columns into rows."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from monitor.config.paths import FieldPath
 from monitor.config.words import NOTHING, word
 from monitor.counts.arrays import Mask
 from monitor.intake import values
-from monitor.intake.found import EMPTY, Found, Pick
+from monitor.intake.found import EMPTY, FoundColumns, Pick
 from monitor.intake.raw import CLASS_NAMES, RawRows
 from monitor.intake.rejections import Rejections
 from monitor.intake.spread import Spreader
@@ -18,12 +18,12 @@ from monitor.intake.values import Column
 
 
 @dataclass(frozen=True)
-class Condition:
+class PathCondition:
     pick: Pick
     words: frozenset[str | None]
     negated: bool
 
-    def holds(self, found: Found) -> Mask:
+    def holds(self, found: FoundColumns) -> Mask:
         if self.pick not in found.columns:
             return np.full(found.count, (NOTHING in self.words) != self.negated)
         verdicts = values.choices(found.columns[self.pick], lambda value: (word(value) in self.words) != self.negated)
@@ -52,7 +52,7 @@ class Mapper:
         with_rows = [pick.field for pick in of_fields if pick.path.has_rows]
         self._spreader = Spreader("id" if "id" in fields else "label", with_rows, layout.number_rows, most_rows)
 
-    def rows(self, found: Found) -> tuple[RawRows, Rejections]:
+    def rows(self, found: FoundColumns) -> tuple[RawRows, Rejections]:
         """The rows of the messages that pass the filters, and the rejections of whole messages."""
         ours = _all(self._on_record, found)  # it can tell even when the value is unreadable
         kept = ours & _all(self._on_value, found)
@@ -70,7 +70,7 @@ class Mapper:
         rows, uneven = self._spreader.spread(messages)
         return rows, Rejections(rejections) + messages.by_message(uneven)
 
-    def _columns(self, found: Found) -> dict[str, Column]:
+    def _columns(self, found: FoundColumns) -> dict[str, Column]:
         """For each field and message, the value of the first source that has one."""
         columns: dict[str, Column] = {}
         for field, sources in self.sources.items():
@@ -90,14 +90,14 @@ def _filled(column: Column, fallback: Column) -> Column:
     return [other if own is None or own == "" else own for own, other in pairs]
 
 
-def _conditions(given: Mapping[str, Sequence[Scalar]], negated: bool = False) -> list[Condition]:
+def _conditions(given: Mapping[str, Sequence[Scalar]], negated: bool = False) -> list[PathCondition]:
     return [
-        Condition(Pick("", FieldPath.parse(path)), frozenset(map(word, accepted)), negated)
+        PathCondition(Pick("", FieldPath.parse(path)), frozenset(map(word, accepted)), negated)
         for path, accepted in given.items()
     ]
 
 
-def _all(conditions: Iterable[Condition], found: Found) -> Mask:
+def _all(conditions: Iterable[PathCondition], found: FoundColumns) -> Mask:
     met = np.ones(found.count, np.bool_)
     for condition in conditions:
         met &= condition.holds(found)

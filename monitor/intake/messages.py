@@ -1,34 +1,75 @@
-"""A topic's messages to events."""
+"""Messages, and the rows of files, to events, by every layout that reads them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from monitor.config.inputs import InputConfig, Layout
 from monitor.config.root import Config
 from monitor.errors import UsageError
-from monitor.intake.batch import Reading
-from monitor.intake.decoder import Decoder
-from monitor.intake.envelope import Envelopes
-from monitor.intake.events import EventReader
-from monitor.intake.framing import Unframer
+from monitor.intake.batch import Batch, ReadResult
+from monitor.intake.decoder import Decoder, Envelopes
+from monitor.intake.found import FoundColumns
+from monitor.intake.mapping import Mapper
+from monitor.intake.rejections import RejectedRows, Rejections
+from monitor.intake.rows import NO_SCORE_OR_LABEL, RowReader
+
+_NO_EXTRA = "format: registry needs an extra; run: pip install 'threshold-monitor[registry]'"
 
 
 class MessageReader:
     """Each message is decoded once, and read by every layout."""
 
     def __init__(self, config: Config, *layouts: Layout) -> None:
-        framed = any(isinstance(layout, InputConfig) and layout.format == "registry" for layout in layouts)
+        registry = None
+        if any(isinstance(layout, InputConfig) and layout.format == "registry" for layout in layouts):
+            assert config.schema_registry is not None  # the configuration has checked
+            try:
+                from monitor.intake.registry import Registry
+            except ModuleNotFoundError:
+                raise UsageError(_NO_EXTRA) from None
+            registry = Registry(config.schema_registry)
         self.events = EventReader(config, layouts)
-        self.decoder = Decoder(self.events.picks, config.limits.message_bytes, _registry(config) if framed else None)
+        self.decoder = Decoder(self.events.picks, config.limits.message_bytes, registry)
 
-    def read(self, messages: Sequence[bytes | None], wall_clock: int, envelopes: Envelopes | None = None) -> Reading:
+    def read(self, messages: Sequence[bytes | None], wall_clock: int, envelopes: Envelopes | None = None) -> ReadResult:
         """If it raises `RegistryUnavailableError`, the same messages can be read again later."""
         return self.events.read(self.decoder.decode(messages, envelopes), wall_clock)
 
 
-def _registry(config: Config) -> Unframer:
-    assert config.schema_registry is not None  # the configuration has checked
-    try:
-        from monitor.intake.registry import Registry
-    except ModuleNotFoundError:
-        raise UsageError("format: registry needs an extra; run: pip install 'threshold-monitor[registry]'") from None
-    return Registry(config.schema_registry)
+class EventReader:
+    """Give it what was found for its `picks`. A message is filtered if no layout accepts or rejects any of it."""
+
+    def __init__(self, config: Config, layouts: Sequence[Layout]) -> None:
+        self._readers = [RowReader(config, layout) for layout in layouts]
+        self.mappers = [
+            Mapper(layout, reader.fields, config.limits.message_rows)
+            for layout, reader in zip(layouts, self._readers, strict=True)
+        ]
+        self.picks = list(dict.fromkeys(pick for mapper in self.mappers for pick in mapper.picks))
+
+    def read(self, found: FoundColumns, wall_clock: int) -> ReadResult:
+        """Rejections and `newest` are by message. A fault that several layouts find is given once."""
+        batches: list[Batch] = []
+        faults: list[tuple[object, RejectedRows]] = []
+        newest = np.full(found.count, -1)
+        for mapper, reader in zip(self.mappers, self._readers, strict=True):
+            rows, lost = mapper.rows(found)
+            reading = reader.read(rows, wall_clock)
+            batches.append(reading.batch)
+            for group in (lost + rows.by_message(reading.rejections)).groups:
+                fault = group.reason, None if group.reason == NO_SCORE_OR_LABEL else mapper.sources.get(group.field)
+                for earlier in [earlier for same, earlier in faults if same == fault]:
+                    group = group.without(earlier)
+                faults.append((fault, group))
+            if rows.origin is None:
+                np.maximum(newest, reading.newest, out=newest)
+            else:
+                np.maximum.at(newest, rows.origin, reading.newest)
+
+        passed_over = newest < 0
+        for _, group in faults:
+            passed_over[group.indexes] = False
+        batch = replace(Batch.joined(batches), filtered=int(np.count_nonzero(passed_over)))
+        return ReadResult(batch, Rejections(group for _, group in faults), newest)

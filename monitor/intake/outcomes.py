@@ -9,9 +9,8 @@ from monitor.config.words import NO, NOTHING, YES, word
 from monitor.counts.arrays import Floats, Ints
 from monitor.intake import values
 from monitor.intake.batch import NEGATIVE, NO_LABEL, POSITIVE, RETRACTED
-from monitor.intake.kinds import all_are
 from monitor.intake.raw import CLASS_NAMES, Faults, RawRows
-from monitor.intake.values import BAD
+from monitor.intake.values import BAD, all_are
 from monitor.intake.walk import element, opened, walk
 
 IGNORED = -1

@@ -26,28 +26,28 @@ _MISSES, _SECONDS = 8, 0.1  # once it has spent both on ids that are of no use, 
 _FORGET_UNUSABLE_AFTER = 60.0  # seconds
 
 
-class Reference(msgspec.Struct, frozen=True):
+class SchemaReference(msgspec.Struct, frozen=True):
     subject: str
     version: int
 
 
-class Answer(msgspec.Struct, rename={"kind": "schemaType"}):
+class RegistryResponse(msgspec.Struct, rename={"kind": "schemaType"}):
     schema: str | None = None
     kind: str = "AVRO"
-    references: list[Reference] | None = None
+    references: list[SchemaReference] | None = None
     error_code: int | None = None
 
 
 @dataclass(frozen=True)
-class Unusable:
+class UnusableSchema:
     reason: str
     detail: str
 
 
 ToJson = Callable[[bytes], bytes]
 
-_IMPOSSIBLE = Unusable("unknown_schema", "cannot exist, since no id is negative")
-_NOT_ASKED = Unusable("unknown_schema", "was not looked up, among a flood of ids that the registry does not have")
+_IMPOSSIBLE = UnusableSchema("unknown_schema", "cannot exist, since no id is negative")
+_NOT_ASKED = UnusableSchema("unknown_schema", "was not looked up, among a flood of ids that the registry does not have")
 
 
 class Registry:
@@ -57,11 +57,12 @@ class Registry:
         self._url = config.url
         self._http = _connections(config)
         self._readers: dict[int, ToJson] = {}
-        self._unusable: dict[int, Unusable] = {}
+        self._unusable: dict[int, UnusableSchema] = {}
         self._forget_at = 0.0
         self._confirmed = False  # whether, during this poll, the URL has answered as only a registry does
 
     def look_up(self, messages: Iterable[bytes | None]) -> None:
+        """Get the schemas of these messages. Raises `RegistryUnavailableError`."""
         if time.monotonic() >= self._forget_at:
             self._unusable, self._forget_at = {}, time.monotonic() + _FORGET_UNUSABLE_AFTER
         uses = Counter(schema_id(message) for message in messages if message and is_framed(message))
@@ -71,7 +72,7 @@ class Registry:
         self._confirmed, misses, wasted = False, 0, 0.0
         for number in self._likeliest_first(new, uses):
             started = time.monotonic()
-            if not isinstance(outcome := self._fetch(number), Unusable):
+            if not isinstance(outcome := self._fetch(number), UnusableSchema):
                 self._readers[number] = outcome
                 continue
             self._unusable[number] = outcome
@@ -88,34 +89,35 @@ class Registry:
         return dict.fromkeys(chain.from_iterable(zip(most_used, nearest, rising, strict=True)))
 
     def text(self, index: int, message: bytes) -> bytes | Rejection:
+        """A message that was looked up, as JSON. One with no frame is left as it is."""
         if not is_framed(message):
             return message
         number = schema_id(message)
         to_json = self._readers.get(number) or self._unusable.get(number, _IMPOSSIBLE if number < 0 else _NOT_ASKED)
-        if isinstance(to_json, Unusable):
+        if isinstance(to_json, UnusableSchema):
             return Rejection(index, to_json.reason, f"schema {number} {to_json.detail}")
         try:
             return to_json(message[FRAME:])
         except Exception as error:  # fastavro lets through whatever its misreading of the bytes leads to
             return Rejection(index, "bad_avro", f"it does not fit schema {number}: {str(error) or 'it is cut short'}")
 
-    def _fetch(self, number: int) -> ToJson | Unusable:
+    def _fetch(self, number: int) -> ToJson | UnusableSchema:
         answer = self._get(f"/schemas/ids/{number}")
         if answer.schema is None:
-            return Unusable("unknown_schema", f"is not in the registry at {self._url}")
+            return UnusableSchema("unknown_schema", f"is not in the registry at {self._url}")
         if answer.kind == "JSON":
             return bytes
         if answer.kind != "AVRO":
-            return Unusable("unsupported_schema", "is neither Avro nor JSON")
+            return UnusableSchema("unsupported_schema", "is neither Avro nor JSON")
         schemas = self._with_references(answer, set())
         try:
             named: dict[str, Any] = {}
             parsed = [fastavro.parse_schema(msgspec.json.decode(schema), named) for schema in schemas]
         except Exception:  # as above
-            return Unusable("unsupported_schema", "is not valid Avro")
+            return UnusableSchema("unsupported_schema", "is not valid Avro")
         return partial(_avro_to_json, parsed[-1])
 
-    def _with_references(self, answer: Answer, seen: set[Reference]) -> list[str]:
+    def _with_references(self, answer: RegistryResponse, seen: set[SchemaReference]) -> list[str]:
         """A schema's text, after those of all the schemas that it refers to."""
         schemas = []
         for reference in answer.references or []:
@@ -125,7 +127,7 @@ class Registry:
                 schemas += self._with_references(self._get(path), seen)
         return [*schemas, answer.schema or ""]
 
-    def _get(self, path: str) -> Answer:
+    def _get(self, path: str) -> RegistryResponse:
         """A schema, or an answer with none if the registry has no such schema."""
         response = self._request(path)
         answer = _answer(response)
@@ -137,7 +139,7 @@ class Registry:
         if response.status // 100 != 4 or response.status in _TRY_LATER:
             raise self._unavailable(f"HTTP {response.status} and no schema for {path}")
         if self._confirmed:
-            return Answer()
+            return RegistryResponse()
         if not self._is_a_registry():
             raise self._unavailable(f"HTTP {response.status}, and no sign of a registry; check schema_registry.url")
         self._confirmed = True
@@ -162,11 +164,11 @@ class Registry:
         return RegistryUnavailableError(f"Schema Registry at {self._url}: {cause}")
 
 
-def _answer(response: urllib3.BaseHTTPResponse) -> Answer:
+def _answer(response: urllib3.BaseHTTPResponse) -> RegistryResponse:
     try:
-        return msgspec.json.decode(response.data, type=Answer)
+        return msgspec.json.decode(response.data, type=RegistryResponse)
     except ValueError:
-        return Answer()
+        return RegistryResponse()
 
 
 def _avro_to_json(schema: Any, content: bytes) -> bytes:

@@ -3,9 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import chain, repeat
-from typing import Any
 
 import numpy as np
 from msgspec import Struct
@@ -40,20 +37,17 @@ class RejectedRows:
     def _places(self) -> Ints:
         return (self.indexes << 32) | (0 if self.positions is None else self.positions)
 
-    def by_message(self, most: int | None = None) -> Iterator[tuple[Rejection, int]]:
-        """Each message's rejection, which describes its first row here, and its number of rows here."""
+    def by_message(self, most: int | None) -> Iterator[Rejection]:
+        """Each message's rejection, which describes its first row here."""
         starts = np.flatnonzero(np.diff(self.indexes, prepend=-1, append=-1))
         firsts, counts = starts[:-1][:most], np.diff(starts)[:most].tolist()
         for index, row, count in zip(self.indexes[firsts].tolist(), self.rows[firsts].tolist(), counts, strict=True):
             more = f", and {count - 1} more like it" if count > 1 else ""
-            yield Rejection(index, self.reason, self.describe(row) + more), count
+            yield Rejection(index, self.reason, self.describe(row) + more)
 
 
-class Rejections(Sequence[Rejection]):
-    """An item for each rejected row, in order of message. A message's rows with one fault share one item.
-
-    Only reading the items costs time for each message. `len`, `counts` and `first` do not.
-    """
+class Rejections:
+    """Its length is the number of rejected rows. Only iterating costs time for each message."""
 
     def __init__(self, groups: Iterable[RejectedRows] = ()) -> None:
         self.groups = [group for group in groups if len(group.rows)]
@@ -61,8 +55,6 @@ class Rejections(Sequence[Rejection]):
     @classmethod
     def of(cls, rejections: Sequence[Rejection]) -> "Rejections":
         """From rejections in rising order of index."""
-        if isinstance(rejections, Rejections):
-            return rejections
         rows_by_reason = defaultdict(list)
         for row, rejection in enumerate(rejections):
             rows_by_reason[rejection.reason].append(row)
@@ -77,10 +69,10 @@ class Rejections(Sequence[Rejection]):
         """Rows, by reason."""
         return sum((Counter({group.reason: len(group.rows)}) for group in self.groups), Counter())
 
-    def first(self, most: int, reason: str | None = None) -> list[Rejection]:
-        """Up to so many, with no repeats."""
+    def first(self, most: int | None, reason: str | None = None) -> list[Rejection]:
+        """Those of the earliest messages."""
         groups = [group for group in self.groups if reason in (None, group.reason)]
-        found = [rejection for group in groups for rejection, _ in group.by_message(most)]
+        found = [rejection for group in groups for rejection in group.by_message(most)]
         return sorted(found, key=lambda rejection: rejection.index)[:most]
 
     def __add__(self, other: "Rejections") -> "Rejections":
@@ -89,16 +81,6 @@ class Rejections(Sequence[Rejection]):
     def __len__(self) -> int:
         return sum(len(group.rows) for group in self.groups)
 
-    def __getitem__(self, at: Any) -> Any:
-        return self._items[at]
-
     def __iter__(self) -> Iterator[Rejection]:
-        return iter(self._items)
-
-    def __reversed__(self) -> Iterator[Rejection]:
-        return reversed(self._items)
-
-    @cached_property
-    def _items(self) -> list[Rejection]:
-        counted = sorted(chain(*(group.by_message() for group in self.groups)), key=lambda pair: pair[0].index)
-        return list(chain.from_iterable(repeat(*pair) for pair in counted))
+        """One for each message and fault, in order of message."""
+        return iter(self.first(None))

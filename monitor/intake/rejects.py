@@ -3,9 +3,9 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
-from monitor.intake.rejections import Rejection, Rejections
+from monitor.intake.rejections import Rejections
 
 log = logging.getLogger(__name__)
 
@@ -23,12 +23,11 @@ class RejectLog:
         self._period_start = clock()
         self._logged: Counter[str] = Counter()
 
-    def add(self, rejections: Sequence[Rejection], where: Callable[[int], str]) -> None:
+    def add(self, rejections: Rejections, where: Callable[[int], str]) -> None:
         """`where` names the place of a rejection's index. It is called only for those that are logged."""
         if (now := self._clock()) - self._period_start >= _PERIOD:
             self._period_start = now
             self._logged.clear()
-        rejections = Rejections.of(rejections)
         for reason, count in rejections.counts.items():
             self.counts[reason] += count
             for rejection in rejections.first(_LINES - self._logged[reason], reason):

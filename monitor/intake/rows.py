@@ -7,12 +7,10 @@ from monitor.config.root import Config
 from monitor.config.times import HOUR
 from monitor.counts.arrays import Ints, Mask
 from monitor.intake import values
-from monitor.intake.batch import NO_LABEL, RETRACTED, Batch, Coded, Labels, Predictions, Reading
+from monitor.intake.batch import NO_LABEL, RETRACTED, Batch, Coded, Labels, Predictions, ReadResult
 from monitor.intake.outcomes import IGNORED, read_factor, read_labels, read_scores
 from monitor.intake.raw import Faults, RawRows
 from monitor.intake.values import ABSENT_TIME, BAD, BAD_KEY, Column
-
-__all__ = ["RawRows", "RowReader"]
 
 NO_SCORE_OR_LABEL = "no_score_or_label"
 
@@ -23,7 +21,7 @@ class RowReader:
         self._config, self._layout = config, layout
         self._unnamed = tuple(layout.model or (config.models if len(config.models) == 1 else ()))
 
-    def read(self, rows: RawRows, wall_clock: int) -> Reading:
+    def read(self, rows: RawRows, wall_clock: int) -> ReadResult:
         """Rejections and `newest` are by row, whatever the rows' origin."""
         faults, column = Faults(rows), rows.column
         score, label = read_scores(rows, faults, self._layout), read_labels(rows, faults, self._layout.labels)
@@ -44,7 +42,7 @@ class RowReader:
             label_ts = label_ts + (label == RETRACTED)  # so that it wins over the label whose time it bears
         version = self._names(faults, column("version"), "version", scored, "bad_version")
         segments = {
-            field: self._names(faults, column(field), field, scored & self._watch(models, field), "bad_segment")
+            field: self._names(faults, column(field), field, scored & self._segmented_by(models, field), "bad_segment")
             for field in self._config.segments
         }
         weight, amount = (read_factor(rows, faults, field) for field in ("weight", "amount"))
@@ -54,7 +52,7 @@ class RowReader:
         predictions = Predictions(models, key, ts, weight, amount, score, version, segments, flagged, observable)
         labels = Labels(models, key, label_ts, weight, amount, label)
         newest = np.maximum(np.where(scored, ts, -1), np.where(labelled, label_ts, -1))
-        return Reading(Batch(predictions.where(scored), labels.where(labelled)), faults.rejections, newest)
+        return ReadResult(Batch(predictions.where(scored), labels.where(labelled)), faults.rejections, newest)
 
     def _models(self, value: object) -> tuple[str, ...]:
         """The models that a value names; none if any is unknown."""
@@ -67,10 +65,10 @@ class RowReader:
         )
         return names if set(names) <= self._config.models.keys() else ()
 
-    def _watch(self, models: Coded[tuple[str, ...]], field: str) -> Mask:
+    def _segmented_by(self, models: Coded[tuple[str, ...]], field: str) -> Mask:
         """The rows that have a model segmented by this field."""
-        watching = {name for name, model in self._config.models.items() if field in model.segments}
-        return np.array([not watching.isdisjoint(names) for names in models.values], np.bool_)[models.codes]
+        segmented = {name for name, model in self._config.models.items() if field in model.segments}
+        return np.array([not segmented.isdisjoint(names) for names in models.values], np.bool_)[models.codes]
 
     def _names(self, faults: Faults, column: Column, field: str, needed: Mask, reason: str) -> Coded[str]:
         longest = self._config.limits.text_length

@@ -16,25 +16,25 @@ Steps = tuple[Step, ...]
 
 
 @dataclass(frozen=True)
-class Habit:
+class SeenMembers:
     """What a stream's messages have held so far."""
 
     members: frozenset[str] = frozenset()  # of those wanted
     others: bool = False  # any besides, or a wanted one that was null
 
-    def widened(self, members: set[str]) -> "Habit":
+    def widened(self, members: set[str]) -> "SeenMembers":
         """For a message with these wanted members, which did not fit."""
-        return Habit(self.members | members, self.others or members <= self.members)
+        return SeenMembers(self.members | members, self.others or members <= self.members)
 
 
 class Shape:
     """An object's wanted members, as far as the paths go on by keys. From there on it takes the whole value.
 
-    Most streams use few of the members. So a shape may be narrowed to a `habit`: it then costs less, and fails to
-    decode an object that departs from it.
+    Most streams use few of the members. So a shape may be narrowed to those `seen` so far: it then costs less, and
+    fails to decode an object that has another.
     """
 
-    def __init__(self, paths: Collection[Steps], habit: Habit | None = None) -> None:
+    def __init__(self, paths: Collection[Steps], seen: SeenMembers | None = None) -> None:
         self._paths = paths
         self._members: dict[str, Shape] = {}
         self.type: Any = Any
@@ -45,10 +45,10 @@ class Shape:
                 break
             by_key.setdefault(path[0], []).append(path[1:])
         else:
-            habit = habit or Habit(frozenset(by_key), others=True)
-            self._members = {key: Shape(rests) for key, rests in by_key.items() if key in habit.members}
-            unseen = [key for key in by_key if key not in habit.members and habit.others]
-            self.type = _struct(self._members, unseen, closed=not habit.others)
+            seen = seen or SeenMembers(frozenset(by_key), others=True)
+            self._members = {key: Shape(rests) for key, rests in by_key.items() if key in seen.members}
+            unseen = [key for key in by_key if key not in seen.members and seen.others]
+            self.type = _struct(self._members, unseen, closed=not seen.others)
             self.blank = self.type()
         self.decode = msgspec.json.Decoder(self.type).decode
 

@@ -10,10 +10,9 @@ import numpy as np
 from monitor.counts.arrays import Ints, Mask
 from monitor.intake import values
 from monitor.intake.batch import Coded
-from monitor.intake.kinds import all_are
 from monitor.intake.raw import CLASS_NAMES, RawRows
 from monitor.intake.rejections import RejectedRows, Rejections
-from monitor.intake.values import Column
+from monitor.intake.values import Column, all_are
 
 _SINGLE = -1  # as the length of a value that is not a list of rows
 _LISTS_ANYWAY = {"model", CLASS_NAMES}

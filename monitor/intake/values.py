@@ -7,12 +7,14 @@ is unusable. The common spellings take whole-column paths; the rest go value by 
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import cache
 from operator import itemgetter
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
+import msgspec
 import numpy as np
 from xxhash import xxh3_64_digest, xxh3_64_intdigest
 
@@ -20,7 +22,6 @@ from monitor.config.times import SECOND
 from monitor.config.words import NO, NOTHING, YES, word
 from monitor.counts.arrays import Array, Floats, Ints, Keys, Mask
 from monitor.intake.batch import FALSE, NOT_GIVEN, TRUE, Coded
-from monitor.intake.kinds import all_are, no_longer_than
 
 T = TypeVar("T")
 
@@ -215,3 +216,17 @@ def _distinct(column: list[Any] | Array) -> Coded[Any]:
         if len(column) > 1:
             return Coded(np.fromiter(itemgetter(*column)(code_of), np.intp, len(column)), list(code_of))
     return Coded(np.arange(len(column)), column)
+
+
+def all_are(column: Sequence[Any], kind: Any) -> bool:
+    """Several times faster than looking at each value's type. An int passes for a float, and a bool for neither."""
+    try:
+        msgspec.convert(column, list[kind], builtin_types=[bytes])
+    except msgspec.ValidationError:
+        return False
+    return True
+
+
+@cache
+def no_longer_than(length: int, kind: type) -> Any:
+    return Annotated[kind, msgspec.Meta(max_length=length)]

@@ -2,9 +2,8 @@
 
 import logging
 import time
-from collections.abc import Sequence
 
-from monitor.intake.batch import Rejection
+from monitor.intake.rejections import Rejections
 from monitor.kafka.admin import KafkaAdmin, Outgoing
 from monitor.kafka.reader import Records, RefusedError, UnavailableError
 
@@ -28,9 +27,9 @@ class DeadLetters:
         self._retry_at = 0.0
         self._topic_exists = False
 
-    def add(self, records: Records, rejections: Sequence[Rejection]) -> None:
+    def add(self, records: Records, rejections: Rejections) -> None:
         """A message is copied once, with its first reason, however many of its rows were rejected."""
-        for rejection in reversed({rejection.index: rejection for rejection in reversed(rejections)}.values()):
+        for rejection in reversed({rejection.index: rejection for rejection in reversed(list(rejections))}.values()):
             if self._queued_bytes > _MOST_QUEUED:
                 self.skipped += 1
                 continue

@@ -6,7 +6,7 @@ import numpy as np
 
 from monitor.config.times import HOUR, format_time
 from monitor.engine.gap import Gap
-from monitor.intake.batch import Reading
+from monitor.intake.batch import ReadResult
 from monitor.kafka.bookmarks import Bookmark
 from monitor.kafka.reader import Partition, Records
 from monitor.window.strays import earliest
@@ -34,7 +34,7 @@ class GapFinder:
         if bookmark.lost_after is not None:
             self.lost_after[bookmark.partition] = max(bookmark.lost_after, self.backfilled_to or 0)
 
-    def read(self, records: Records, reading: Reading) -> None:
+    def read(self, records: Records, reading: ReadResult) -> None:
         if len(reading.batch.predictions):
             self._scored_topics.add(records.topic)
         if self.backfilled_to is None and not self.lost_after:

@@ -11,7 +11,7 @@ import numpy as np
 from monitor.config.logs import Throttle
 from monitor.config.root import Config
 from monitor.config.times import MILLISECOND, SECOND, format_duration, wall_clock
-from monitor.intake.batch import Batch, Reading
+from monitor.intake.batch import Batch, ReadResult
 from monitor.intake.framing import RegistryUnavailableError
 from monitor.intake.messages import MessageReader
 from monitor.intake.rejects import RejectLog
@@ -190,7 +190,7 @@ class KafkaSource:
             self._most_records = min(math.ceil(_MOST_ROWS * records / rows), _MOST_RECORDS)
         return list(map(self._accept, polled, readings))
 
-    def _accept(self, records: Records, reading: Reading) -> Batch:
+    def _accept(self, records: Records, reading: ReadResult) -> Batch:
         def where(index: int) -> str:
             return f"topic {records.topic}, partition {records.partitions[index]}, offset {records.offset(index)}"
 
@@ -203,7 +203,7 @@ class KafkaSource:
         read_second = np.full(len(labels), read_at // SECOND + 1, np.uint32)
         return replace(reading.batch, labels=replace(labels, read_second=read_second))
 
-    def _note_progress(self, records: Records, reading: Reading, read_at: int) -> None:
+    def _note_progress(self, records: Records, reading: ReadResult, read_at: int) -> None:
         by_partition = np.argsort(records.partitions, kind="stable")
         for rows in np.split(by_partition, np.flatnonzero(np.diff(records.partitions[by_partition])) + 1):
             read = Read(len(rows), records.offset(rows[-1]), read_at)

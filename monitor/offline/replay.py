@@ -5,12 +5,12 @@ from collections.abc import Callable
 from monitor.engine.backtest import Backtest, Scorecard
 from monitor.engine.engine import Engine
 from monitor.engine.messages import Message, ThresholdMessage
-from monitor.files.timeline import Timeline
+from monitor.files.timeline import SortedEvents
 
 
 def replay(
     engine: Engine,
-    timeline: Timeline,
+    timeline: SortedEvents,
     until: int,
     publish: Callable[[Message], object],
     progress: Callable[[float], None],
@@ -36,7 +36,7 @@ def replay(
     return [result for scorecard in scorecards.values() for result in scorecard.finish(until)]
 
 
-def _next_edge(engine: Engine, timeline: Timeline, now: int, until: int) -> int:
+def _next_edge(engine: Engine, timeline: SortedEvents, now: int, until: int) -> int:
     """While nothing is held, there is nothing to sweep before the next event."""
     if not any(watch.windows.held for watch in engine.watches.values()):
         now = until if timeline.next_time is None else max(now, timeline.next_time - 1)

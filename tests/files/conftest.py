@@ -3,7 +3,7 @@ from dataclasses import dataclass
 import pytest
 
 from monitor.config.root import Config
-from monitor.files.timeline import Timeline
+from monitor.files.timeline import read_events
 from monitor.intake.batch import POSITIVE
 from monitor.intake.rejects import RejectLog
 
@@ -31,7 +31,7 @@ def timeline():
     def timeline(*paths, models=("m",), inputs=(), **options):
         config = Config(models=dict.fromkeys(models, MODEL), inputs=list(inputs))
         defaults = {"fields": {}, "time_format": None, "until": None, "progress": lambda share: None}
-        return Timeline(paths, config, **defaults | {"rejects": RejectLog()} | options)
+        return read_events(paths, config, **defaults | {"rejects": RejectLog()} | options)
 
     return timeline
 

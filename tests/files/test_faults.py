@@ -6,7 +6,7 @@ import pytest
 
 from monitor.errors import MonitorError, UsageError
 from monitor.files import delimited, jsontext
-from monitor.intake.batch import Rejection
+from monitor.intake.rejections import Rejection, Rejections
 from monitor.intake.rejects import RejectLog
 
 
@@ -112,11 +112,11 @@ def test_every_rejection_is_counted_and_a_few_a_minute_are_logged(caplog):
     now = 0.0
     rejects = RejectLog(clock=lambda: now)
     flood = [Rejection(index, "bad_id", "a\nb\x1b[2J") for index in range(100)]
-    rejects.add([*flood, Rejection(0, "bad_score", "")], str)
-    rejects.add(flood, str)
+    rejects.add(Rejections.of([*flood, Rejection(0, "bad_score", "")]), str)
+    rejects.add(Rejections.of(flood), str)
     assert len(caplog.messages) == 6
     now = 61.0
-    rejects.add(flood, str)
+    rejects.add(Rejections.of(flood), str)
     assert len(caplog.messages) == 11
     assert rejects.counts == {"bad_id": 300, "bad_score": 1}
     assert caplog.messages[0] == r"0: rejected as bad_id: a\nb\x1b[2J"

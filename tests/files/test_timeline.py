@@ -60,14 +60,14 @@ def test_events_come_in_time_order_and_equal_times_in_file_order(timeline, write
     expected = [(n, ts * SECOND, region, n * (n >= 700)) for n, ts, _, region in rows if ts * SECOND <= until]
     assert predictions == sorted(expected, key=lambda row: row[1])
     assert label_times == sorted(late * SECOND for _, _, late, _ in rows if late * SECOND <= until)
-    assert (events.total, events.newest) == (len(predictions) + len(label_times), latest)
+    assert events.newest == latest
     assert shares == sorted(shares)
     assert shares[-1] == 1
 
 
 def test_until_may_leave_nothing(timeline, write):
     with timeline(write("id,ts,score\na,10,1\n"), until=SECOND) as events:
-        assert (events.total, events.newest, events.next_time) == (0, None, None)
+        assert (events.newest, events.next_time) == (None, None)
         assert not list(events.take(2**62))
 
 

@@ -46,7 +46,7 @@ def test_rejecting_takes_about_the_memory_of_accepting(count, rows, field, good,
 def test_every_row_is_counted_once_and_a_message_is_described_once(layouts, caplog):
     reading, counts, _ = read(messages(2, 4, ts=[T0, "soon", "later", T0], weight=[1, -1, 1, -1]), layouts)
     assert counts == {"bad_timestamp": 4, "bad_weight": 2}
-    assert [rejection.index for rejection in reading.rejections] == [0, 0, 0, 1, 1, 1]
+    assert [rejection.index for rejection in reading.rejections] == [0, 0, 1, 1]
     assert len(caplog.messages) == 4
     assert "ts is 'soon'" in caplog.messages[0]
     assert caplog.messages[0].endswith("(row 2 of 4), and 1 more like it")

@@ -19,14 +19,14 @@ _QUANTILES = (0.5, 0.9, 0.99)
 
 
 @dataclass(frozen=True)
-class Sampled:
+class SampledEvents:
     """The events that one input gave."""
 
     batch: Batch
     share: float  # of its topic's records that were read
 
 
-def outlook(name: str, model: ModelConfig, samples: Sequence[Sampled]) -> ModelFindings:
+def check_model(name: str, model: ModelConfig, samples: Sequence[SampledEvents]) -> ModelFindings:
     """There must be a sample, even if it is empty."""
     scored = [_about(name, sample.batch.predictions) for sample in samples]
     labelled = [_about(name, sample.batch.labels) for sample in samples]

@@ -10,8 +10,8 @@ from monitor.config.root import Config
 from monitor.config.times import format_time, wall_clock
 from monitor.intake import values
 from monitor.intake.batch import NEGATIVE, POSITIVE, RETRACTED, Batch
-from monitor.intake.envelope import envelope_paths
-from monitor.intake.found import Found, Pick
+from monitor.intake.decoder import envelope_paths
+from monitor.intake.found import FoundColumns, Pick
 from monitor.intake.messages import MessageReader
 from monitor.intake.rows import RowReader
 from monitor.intake.walk import paths_in
@@ -20,10 +20,10 @@ from monitor.kafka.reader import Records
 _EXAMPLES = 3
 _DESCRIBED = 100  # messages of each poll whose paths are listed
 _MOST_PATHS = 100
-_VERDICTS = {POSITIVE: "positive", NEGATIVE: "negative", RETRACTED: "retracted"}
+_LABEL_NAMES = {POSITIVE: "positive", NEGATIVE: "negative", RETRACTED: "retracted"}
 
 
-class Trial:
+class InputCheck:
     """Give it records with `read`, and then `conclude`."""
 
     def __init__(self, config: Config, source: InputConfig) -> None:
@@ -45,11 +45,10 @@ class Trial:
         findings.predictions += len(reading.batch.predictions)
         findings.labels += len(reading.batch.labels)
         findings.filtered += reading.batch.filtered
-        for fault in reading.rejections:
-            if fault.reason not in findings.rejected:
-                place = f"partition {records.partitions[fault.index]}, offset {records.offset(fault.index)}"
-                findings.rejected[fault.reason] = Rejected(count=0, first=f"{place}: {fault.detail}")
-            findings.rejected[fault.reason].count += 1
+        for reason, count in reading.rejections.counts.items():
+            [fault] = reading.rejections.first(1, reason)
+            place = f"partition {records.partitions[fault.index]}, offset {records.offset(fault.index)}"
+            findings.rejected.setdefault(reason, Rejected(count=0, first=f"{place}: {fault.detail}")).count += count
         findings.examples = findings.examples or self._examples(found)
 
         texts, _ = decoder.texts(records.values[:_DESCRIBED])
@@ -78,7 +77,7 @@ class Trial:
         names = (" or ".join(own.path.text for own in group if isinstance(own, Pick)) for group in lacking)
         return list(dict.fromkeys(names))
 
-    def _examples(self, found: Found) -> list[dict[str, Any]]:
+    def _examples(self, found: FoundColumns) -> list[dict[str, Any]]:
         """The first accepted rows: their values as found, but for those that the rules turn into something else."""
         rows, _ = self._mapper.rows(found)
         reader = RowReader(self._config, self._source)
@@ -89,6 +88,6 @@ class Trial:
             for events in filter(len, (batch.labels, batch.predictions)):
                 example |= {"ts": format_time(int(events.ts[0])), "model": ", ".join(events.models.at(0))}
             example["score"] = float(batch.predictions.score[0]) if len(batch.predictions) else None
-            example["label"] = _VERDICTS[int(batch.labels.label[0])] if len(batch.labels) else None
+            example["label"] = _LABEL_NAMES[int(batch.labels.label[0])] if len(batch.labels) else None
             examples.append({field: value for field, value in example.items() if value is not None})
         return examples

@@ -1,0 +1,69 @@
+"""Reading the newest records of every input, as no member of any group, and gathering the findings."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+
+from monitor.check.findings import Findings, InputFindings
+from monitor.check.inputs import InputCheck
+from monitor.check.models import SampledEvents, check_model
+from monitor.config.kafka import KafkaConfig
+from monitor.config.root import Config
+from monitor.intake.batch import Batch
+from monitor.kafka.admin import KafkaAdmin
+from monitor.kafka.connect import open_reader
+from monitor.kafka.reader import Partition, Records, UnavailableError
+
+
+def check_topics(config: Config, messages: int, progress: Callable[[float], None]) -> Findings:
+    """Read about that many of each topic's newest messages. Inputs are listed by topic."""
+    inputs: list[InputFindings] = []
+    samples: list[SampledEvents] = []
+    by_topic = config.inputs_by_topic
+    with closing(KafkaAdmin(config.kafka)) as admin:
+        existing = admin.describe(by_topic)
+        for done, (topic, sources) in enumerate(by_topic.items()):
+            if topic not in existing:
+                inputs.append(InputFindings(topic=topic, problem="there is no such topic"))
+                continue
+            sample = TopicSample(admin, existing[topic].partitions, messages)
+            checks, read = [InputCheck(config, source) for source in sources], 0
+            for records in sample.read(config.kafka):
+                for check in checks:
+                    check.read(records)
+                read += len(records.values)
+                progress((done + min(read / (sample.held * sample.share), 1)) / len(by_topic))
+            inputs += [check.conclude(sample.held) for check in checks]
+            samples += [SampledEvents(Batch.joined(check.batches), sample.share) for check in checks if check.batches]
+    models = [check_model(name, model, samples) for name, model in config.models.items()] if samples else []
+    return Findings(inputs=inputs, models=models)
+
+
+_POLL = 5000  # records
+_PATIENCE = 4  # timeouts with no progress, since a first fetch must connect too
+
+
+class TopicSample:
+    """About `size` records, taken from each partition in proportion so that all reach about as far back."""
+
+    def __init__(self, admin: KafkaAdmin, partitions: Sequence[Partition], size: int) -> None:
+        starts, self._ends = admin.starts(partitions), admin.ends(partitions)
+        held = {partition: max(self._ends[partition] - starts[partition], 0) for partition in partitions}
+        self.held = sum(held.values())
+        self.share = min(size / self.held, 1) if self.held else 1
+        self._from = {at: self._ends[at] - math.ceil(count * self.share) for at, count in held.items() if count}
+
+    def read(self, config: KafkaConfig) -> Iterator[Records]:
+        if not self._from:
+            return
+        with closing(open_reader(config)) as reader:
+            reader.assign(self._from)
+            positions, moved_at = reader.positions(), time.monotonic()
+            while unread := [partition for partition, at in positions.items() if at < self._ends[partition]]:
+                if time.monotonic() - moved_at > _PATIENCE * config.timeout_seconds:
+                    raise UnavailableError(f"cannot read {unread[0]}: no answer")
+                reader.pause(positions.keys() - unread)
+                yield from reader.poll(_POLL, 0.1)
+                if reader.positions() != positions:
+                    positions, moved_at = reader.positions(), time.monotonic()
