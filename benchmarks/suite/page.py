@@ -26,8 +26,8 @@ from monitor.config.root import Config
 from monitor.engine.engine import Engine
 from monitor.engine.reporting import build_report
 from monitor.intake.messages import MessageReader
-from monitor.page.data import build_exhibit
-from monitor.page.history import History
+from monitor.page.data import build_page_data
+from monitor.page.history import PageHistory
 from tests.servers.browser import CHARTS_DRAWN, chromium
 
 SERIES = 1000
@@ -47,7 +47,7 @@ def measure(options: Options) -> Iterator[Row]:
     events = list(
         _in_many_regions(Traffic(options.scaled(1_000_000), now - 192 * HOUR_MS, now, 4 * HOUR_MS, 23 * HOUR_MS))
     )
-    yield from _posting(events, now)
+    yield from _added_to_a_sweep(events, now)
     with kafka() as topics, fresh_inputs(topics) as inputs:
         inputs.produce(events, batch=500, linger_ms=1000)
         runs = [[_cpu_to_read(inputs, len(events), pages, options) for pages in (0, OPEN_PAGES)] for _ in range(RUNS)]
@@ -102,14 +102,14 @@ def _keep_open(url: str, done: threading.Event) -> None:
                 get(f"/page/{name.format_map(series)}")
 
 
-def _posting(events: list[Event], now: int) -> Iterator[Row]:
+def _added_to_a_sweep(events: list[Event], now: int) -> Iterator[Row]:
     config = Config.model_validate({"models": {"fraud": MODEL}})
-    engine, reader, history = Engine(config, Counter()), MessageReader(config, Layout()), History()
+    engine, reader, history = Engine(config, Counter()), MessageReader(config, Layout()), PageHistory()
     for start in range(0, len(events), 100_000):
         engine.ingest(reader.read([event.message for event in events[start : start + 100_000]], now * 1000).batch)
     engine.sweep_at(now * 1000)
 
-    builders = [lambda: build_report(engine), lambda: build_exhibit(engine, history)]
+    builders = [lambda: build_report(engine), lambda: build_page_data(engine, history)]
     plain, shown = (min(_cpu_seconds(build) for _ in range(2 * RUNS)) for build in builders)
     yield Row(
         "what the page adds to a sweep",

@@ -63,8 +63,8 @@ def _many(series: int, days: int, rows: int) -> tuple[float, float, float]:
     before, board = resident("VmRSS"), LatestReport()
     engine = _filled(rows, days, versions=10, values=series // 10 - 1)
     sweep = _least(lambda: (engine.decide(caught_up=True), board.post(engine)), time.process_time, 3)
-    if len(board.posting.report.series) != series:
-        raise BenchmarkError(f"there are {len(board.posting.report.series)} series, not {series}")
+    if len(board.rendered.report.series) != series:
+        raise BenchmarkError(f"there are {len(board.rendered.report.series)} series, not {series}")
     ledger = sum(table.nbytes for table in engine.watches["m"].ledger.tables.values())
     beyond = resident("VmRSS") - before - ledger
     with serving(board, "127.0.0.1:0") as address:

@@ -48,17 +48,17 @@ def demo(
     except ValidationError as error:
         raise UsageError(f"--{explain(error)}") from None
     console = Console(highlight=False)
-    board = LatestReport(on_post=Narrator(console))
+    latest = LatestReport(on_post=Narrator(console))
     with ExitStack() as cleanup:
         try:
-            address = cleanup.enter_context(serving(board, http.listen))
+            address = cleanup.enter_context(serving(latest, http.listen))
         except ListenError:
             if listen is not None:
                 raise
-            address = cleanup.enter_context(serving(board, "127.0.0.1:0"))
+            address = cleanup.enter_context(serving(latest, "127.0.0.1:0"))
         console.print(f"Watch it at {address}", style="bold", markup=False)
         console.print("A fraud model's scores are about to sag. Ctrl-C stops.\n")
         if brokers is None:
-            play_in_process(pace, board)
+            play_in_process(pace, latest)
         else:
-            play_through_kafka(pace, board, brokers.split(","))
+            play_through_kafka(pace, latest, brokers.split(","))

@@ -47,6 +47,10 @@ def replay(
     from monitor.files.timeline import read_events
     from monitor.intake.rejects import RejectLog
     from monitor.offline import replay as work
+    from monitor.page.data import build_page_data
+    from monitor.page.documents import documents
+    from monitor.page.history import PageHistory
+    from monitor.page.shell import write_page
     from monitor.store.backfill import backfill
 
     config = load_config(config_file)
@@ -54,11 +58,9 @@ def replay(
     end = None if until is None else _parse_until(until)
     rejects = RejectLog()
     engine = Engine(config, rejects.counts)
-    page = None
-    if html:
-        from monitor.page.file import ReplayPage
-
-        page = ReplayPage(html)
+    if html and not html.parent.is_dir():  # better known before a long replay than after it
+        raise MonitorError(f"--html {html}: No such directory")
+    history = PageHistory()
     with (
         backfill(save_state, config) as save,
         progress_bar("Replaying") as progress,
@@ -81,7 +83,7 @@ def replay(
             final_now,
             publish,
             lambda share: progress((1 + 2 * share) / 3),
-            page.note if page else None,
+            history.note if html else None,
         )
         report = build_report(engine)
         save(engine, timeline.newest)
@@ -89,8 +91,8 @@ def replay(
         sys.stdout.buffer.write(msgspec.json.encode(msgspec.structs.asdict(report) | {"backtest": backtests}) + b"\n")
     else:
         Console(width=None if sys.stdout.isatty() else 160).print(report_tables(report, backtests))
-    if page:
-        page.write(engine, backtests)
+    if html:
+        write_page(html, documents(build_page_data(engine, history), "replay", backtests))
 
 
 def _parse_until(text: str) -> int:

@@ -30,15 +30,15 @@ def run(
     from monitor.store.store import Store
 
     controls = Controls(stop, lambda: require_inputs(load_config(config_file)), reload, accept_loss)
-    config, board = controls.load_config(), LatestReport()
+    config, latest = controls.load_config(), LatestReport()
     configure_logging(config.log)
     if config.cluster:
         from monitor.cluster.replica import run_replica
 
-        with serving(board, config.http.listen) as address:
+        with serving(latest, config.http.listen) as address:
             logging.getLogger(__name__).info("Serving %s, as a replica of %s", address, config.cluster.name)
-            run_replica(config, board, controls)
+            run_replica(config, latest, controls)
         return
-    with closing(Directory(config.state_dir)) as directory, serving(board, config.http.listen) as address:
+    with closing(Directory(config.state_dir)) as directory, serving(latest, config.http.listen) as address:
         logging.getLogger(__name__).info("Serving %s", address)
-        Daemon(config, Store(directory), board, controls).run()
+        Daemon(config, Store(directory), latest, controls).run()

@@ -112,8 +112,8 @@ def sweep(
     else:
         print_sweep(result, rejects.counts)
     if html:
-        from monitor.page.file import write_page
-        from monitor.page.swept import sweep_documents
+        from monitor.page.shell import write_page
+        from monitor.page.sweep import sweep_documents
 
         write_page(html, sweep_documents(rows, result, step, files=files, verdict=verdict(result)))
     if not result.feasible:

@@ -24,26 +24,26 @@ class ListenError(MonitorError):
     """The address is taken, or is not this machine's."""
 
 
-def application(board: LatestReport) -> Starlette:
+def application(latest: LatestReport) -> Starlette:
     async def metrics(request: Request) -> Response:
-        posting, condition = board.posting, board.condition
-        body = posting.metrics if posting else render_thresholds(board.thresholds)
+        rendered, condition = latest.rendered, latest.condition
+        body = rendered.metrics if rendered else render_thresholds(latest.thresholds)
         return Response(body + (condition.metrics() if condition else b""), media_type=_METRICS_TYPE)
 
     async def report(request: Request) -> Response:
-        if board.posting is None:
+        if latest.rendered is None:
             return JSONResponse({"error": "no report: no event has been read yet, or another replica decides"}, 503)
-        return Response(board.posting.json, media_type="application/json")
+        return Response(latest.rendered.json, media_type="application/json")
 
     async def thresholds(request: Request) -> Response:
-        return Response(msgspec.json.encode(board.thresholds), media_type="application/json")
+        return Response(msgspec.json.encode(latest.thresholds), media_type="application/json")
 
     async def healthz(request: Request) -> Response:
-        problem = board.problem()
+        problem = latest.problem()
         return PlainTextResponse(f"{problem}\n", 503) if problem else PlainTextResponse("ok\n")
 
     async def readyz(request: Request) -> Response:
-        ready = board.condition.ready() if board.condition else board.posting is not None
+        ready = latest.condition.ready() if latest.condition else latest.rendered is not None
         return PlainTextResponse("ok\n") if ready else PlainTextResponse("starting\n", 503)
 
     routes = {
@@ -53,13 +53,13 @@ def application(board: LatestReport) -> Starlette:
         "/healthz": healthz,
         "/readyz": readyz,
     }
-    page = page_routes(lambda: board.posting.page if board.posting else None, board.problem)
+    page = page_routes(lambda: latest.rendered.page if latest.rendered else None, latest.problem)
     return Starlette(routes=[*page, *(Route(path, endpoint) for path, endpoint in routes.items())])
 
 
 @contextmanager
-def serving(board: LatestReport, listen: str) -> Iterator[str]:
-    """Serve the board, and give its address."""
+def serving(latest: LatestReport, listen: str) -> Iterator[str]:
+    """Serve the latest report, and give its address."""
     host, _, port = listen.rpartition(":")
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -67,7 +67,7 @@ def serving(board: LatestReport, listen: str) -> Iterator[str]:
     except OSError as error:
         raise ListenError(f"cannot listen on {listen}: {error.strerror}; choose another address") from None
     settings = uvicorn.Config(
-        application(board), log_config=None, access_log=False, lifespan="off", timeout_graceful_shutdown=1
+        application(latest), log_config=None, access_log=False, lifespan="off", timeout_graceful_shutdown=1
     )
     server = uvicorn.Server(settings)
     address = f"http://{host}:{listener.getsockname()[1]}"

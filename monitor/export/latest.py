@@ -1,4 +1,4 @@
-"""What the thread that owns the state shows to all others."""
+"""The latest report. The thread that owns the engine sets it, and the HTTP server's threads read it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -10,28 +10,27 @@ from monitor.engine.decider import Decider
 from monitor.engine.report import Report, ThresholdReport
 from monitor.engine.reporting import report_thresholds
 from monitor.export.metrics import render_report
-from monitor.page.data import PageData, build_exhibit
-from monitor.page.history import History
-from monitor.page.routes import Edition
+from monitor.page.data import PageData, build_page_data
+from monitor.page.history import PageHistory
+from monitor.page.routes import ServedDocuments
 
 
 @dataclass(frozen=True)
-class Posting:
+class RenderedReport:
     """A report, rendered once however often it is fetched."""
 
     report: Report
     json: bytes
     metrics: bytes
-    page: Edition
-    exhibit: PageData
+    page: ServedDocuments
 
     @classmethod
-    def of(cls, exhibit: PageData) -> "Posting":
-        report = exhibit.report
-        return cls(report, msgspec.json.encode(report), render_report(report), Edition(exhibit), exhibit)
+    def of(cls, data: PageData) -> "RenderedReport":
+        report = data.report
+        return cls(report, msgspec.json.encode(report), render_report(report), ServedDocuments(data))
 
 
-class Condition(Protocol):
+class ProcessStatus(Protocol):
     """The process's own state. Any thread may ask."""
 
     def ready(self) -> bool: ...
@@ -44,26 +43,26 @@ class Condition(Protocol):
 
 class LatestReport:
     def __init__(self, on_post: Callable[[Report], None] = lambda report: None) -> None:
-        self.posting: Posting | None = None
+        self.rendered: RenderedReport | None = None
         self.thresholds: list[ThresholdReport] = []
-        self.condition: Condition | None = None
-        self._on_post, self._history = on_post, History()
+        self.condition: ProcessStatus | None = None
+        self._on_post, self._history = on_post, PageHistory()
 
     def problem(self) -> str | None:
         return self.condition.problem() if self.condition else None
 
     def post(self, engine: Decider) -> None:
         """Call it once the engine has a now, has decided, and has finished sliding."""
-        self.posting = Posting.of(build_exhibit(engine, self._history))
-        self.thresholds = self.posting.report.thresholds
-        self._on_post(self.posting.report)
+        self.rendered = RenderedReport.of(build_page_data(engine, self._history))
+        self.thresholds = self.rendered.report.thresholds
+        self._on_post(self.rendered.report)
 
     def post_thresholds(self, engine: Decider) -> None:
         """Show what is in force at once, though the figures wait for the next sweep."""
         self.thresholds = report_thresholds(engine)
-        if self.posting and self.posting.report.thresholds != self.thresholds:
-            report = msgspec.structs.replace(self.posting.report, thresholds=self.thresholds)
-            self.posting = Posting.of(replace(self.posting.exhibit, report=report))
+        if self.rendered and self.rendered.report.thresholds != self.thresholds:
+            report = msgspec.structs.replace(self.rendered.report, thresholds=self.thresholds)
+            self.rendered = RenderedReport.of(replace(self.rendered.page.data, report=report))
 
     def clear(self) -> None:
-        self.posting, self.thresholds = None, []
+        self.rendered, self.thresholds = None, []

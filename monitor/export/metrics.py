@@ -49,7 +49,7 @@ def render_report(report: Report) -> bytes:
     _input(samples, report.input)
     _thresholds(samples, report.thresholds)
     for series in report.series:
-        (_segment if series.segment else _whole)(samples, series)
+        (_segment if series.segment else _whole_series)(samples, series)
     _alerts(samples, report)
     for name in dict.fromkeys(warning.name for warning in report.warnings):
         samples.add("warning", {"name": name}, 1)
@@ -103,7 +103,7 @@ def _alerts(samples: Samples, report: Report) -> None:
             samples.add("segment_alert", labels, 1)
 
 
-def _whole(samples: Samples, series: SeriesReport) -> None:
+def _whole_series(samples: Samples, series: SeriesReport) -> None:
     owner = owner_labels(series)
     if advice := series.recommendation:
         samples.add("threshold", owner | {"point": "best"}, advice.best)

@@ -27,25 +27,25 @@ _MOST_CHANGES = 500  # of each version and decision
 _MOST_ALERTS = 2000  # firings and resolutions, in all
 
 
-class Change(Struct, frozen=True):
+class ThresholdChange(Struct, frozen=True):
     at: int
     threshold: float
     recommended: float
 
 
 @dataclass(frozen=True)
-class Record:
+class VersionHistory:
     """One version and decision. Settled predictions count at the threshold that was in force when they were made."""
 
-    course: OutcomeHistory = field(default_factory=OutcomeHistory.empty)
+    outcomes: OutcomeHistory = field(default_factory=OutcomeHistory.empty)
     settled_to: int = 0
-    changes: tuple[Change, ...] = ()
+    changes: tuple[ThresholdChange, ...] = ()
     moved_at: int = 0  # when the threshold in force last changed
 
 
-class History:
+class PageHistory:
     def __init__(self) -> None:
-        self.records: dict[Owner, Record] = {}
+        self.records: dict[Owner, VersionHistory] = {}
         self.alerts: deque[AlertMessage] = deque(maxlen=_MOST_ALERTS)
         self._noted = Announcements()
 
@@ -53,17 +53,17 @@ class History:
         """Call it after a sweep."""
         assert engine.now is not None
         records = {}
-        for owner, standing in engine.thresholds.standings.items():
-            watch, record = engine.watches[owner.model], self.records.get(owner, Record())
-            if owner.version in watch.ledger.catalogue.versions:
-                records[owner] = _counted(_changed(record, standing, engine.now), watch, owner, engine.now)
+        for owner, threshold in engine.thresholds.standings.items():
+            state, record = engine.watches[owner.model], self.records.get(owner, VersionHistory())
+            if owner.version in state.ledger.catalogue.versions:
+                records[owner] = _with_outcomes(_with_change(record, threshold, engine.now), state, owner, engine.now)
         self.records = records
         self._noted.confirm(news := self._noted.due(engine.alerts, engine.now))
         self.alerts += news
 
 
-def _changed(record: Record, standing: ThresholdState, now: int) -> Record:
-    change = Change(now, standing.threshold, standing.recommended)
+def _with_change(record: VersionHistory, threshold: ThresholdState, now: int) -> VersionHistory:
+    change = ThresholdChange(now, threshold.threshold, threshold.recommended)
     if not record.changes:
         return replace(record, changes=(change,))
     last = record.changes[-1]
@@ -73,9 +73,9 @@ def _changed(record: Record, standing: ThresholdState, now: int) -> Record:
     return replace(record, changes=(*record.changes[1 - _MOST_CHANGES :], change), moved_at=moved_at)
 
 
-def _counted(record: Record, watch: ModelState, owner: Owner, now: int) -> Record:
+def _with_outcomes(record: VersionHistory, state: ModelState, owner: Owner, now: int) -> VersionHistory:
     """The engine's counts are at today's threshold, so rows made before it moved are recounted as they settle."""
-    model, series = watch.model, watch.ledger.catalogue.versions[owner.version]
+    model, series = state.model, state.ledger.catalogue.versions[owner.version]
     width, tuned = cohort_width(model), tuned_span(model, now)
     held_from, settled_to, moved_at = (
         -(-tuned.start // width) * width,
@@ -86,25 +86,25 @@ def _counted(record: Record, watch: ModelState, owner: Owner, now: int) -> Recor
     def by_class(cells: Array) -> Array:
         return merge_unobservable(silence_as_negatives(cells, cells) if model.missing_labels == "negative" else cells)
 
-    course = record.course.part(slice(record.course.starts.searchsorted(record.settled_to)))
+    outcomes = record.outcomes.part(slice(record.outcomes.starts.searchsorted(record.settled_to)))
     newly_settled = range(max(record.settled_to, held_from), min(settled_to, moved_at), width)
     if newly_settled:
-        sums = _recount(watch, series, newly_settled, record.changes).read(0, slice(None))
-        course = course.then(
+        sums = _recount(state, series, newly_settled, record.changes).read(0, slice(None))
+        outcomes = outcomes.then(
             OutcomeHistory(np.array(newly_settled), sums.map(lambda cells: by_class(cells.T).T), width)
         )
     start = max(held_from, min(settled_to, moved_at))
-    cohorts = watch.windows.sides[owner.decision].cohorts(series, start, tuned_span(model, now, "recent").end, by_class)
-    course = course.then(OutcomeHistory(cohorts.starts, cohorts.sums, width))
-    return replace(record, course=course.bounded(held_from), settled_to=settled_to)
+    cohorts = state.windows.sides[owner.decision].cohorts(series, start, tuned_span(model, now, "recent").end, by_class)
+    outcomes = outcomes.then(OutcomeHistory(cohorts.starts, cohorts.sums, width))
+    return replace(record, outcomes=outcomes.bounded(held_from), settled_to=settled_to)
 
 
-def _recount(watch: ModelState, series: int, starts: range, changes: tuple[Change, ...]) -> Tally:
-    table, tally = watch.ledger.table, Tally(len(starts), len(SIDES), CLASSES)
+def _recount(state: ModelState, series: int, starts: range, changes: tuple[ThresholdChange, ...]) -> Tally:
+    table, tally = state.ledger.table, Tally(len(starts), len(SIDES), CLASSES)
     times, thresholds = [change.at for change in changes[1:]], [change.threshold for change in changes]
     for addresses in table.between(starts.start // SECOND, starts.stop // SECOND, SLICE):
         own = addresses[table.read("series", addresses) == series]
-        rows = Counted(watch.ledger, own)
+        rows = Counted(state.ledger, own)
         made_at = rows.second * SECOND
         side = table.read("score", own) >= np.take(thresholds, np.searchsorted(times, made_at, "right"))
         cells = ((made_at - starts.start) // starts.step * len(SIDES) + side) * CLASSES + rows.kind

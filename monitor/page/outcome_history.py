@@ -1,11 +1,11 @@
 """One version's outcomes over time, further back than the ledger reaches."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from monitor.config.times import DAY, HOUR, MINUTE
-from monitor.counts.arrays import Array, Ints
+from monitor.counts.arrays import Ints
 from monitor.counts.cohorts import SIDES
 from monitor.counts.sums import Sums
 
@@ -40,7 +40,7 @@ class OutcomeHistory:
             return self
         kept = self.part(slice(self.starts.searchsorted(later.starts[0])))
         rows, weights, squares = (
-            np.concatenate([getattr(course.sums, name) for course in (kept, later)])
+            np.concatenate([getattr(part.sums, name) for part in (kept, later)])
             for name in ("rows", "weights", "squares")
         )
         weighted = weights.dtype != rows.dtype
@@ -53,15 +53,7 @@ class OutcomeHistory:
         if expired <= _MOST_EXPIRED:
             return self
         grain, old = self.grain, self.part(slice(expired))
-        while len(firsts := _firsts(old.starts // grain)) > _MOST_EXPIRED * 3 // 4:
+        while len(firsts := np.unique(old.starts // grain, return_index=True)[1]) > _MOST_EXPIRED * 3 // 4:
             grain = wider(grain)
-        merged = replace(old, starts=old.starts[firsts], sums=old.total(firsts), grain=grain)
+        merged = OutcomeHistory(old.starts[firsts], old.sums.map(lambda cells: np.add.reduceat(cells, firsts)), grain)
         return merged.then(self.part(slice(expired, None)))
-
-    def total(self, firsts: Ints) -> Sums:
-        """Over the runs of stretches that begin at these places."""
-        return self.sums.map(lambda cells: np.add.reduceat(cells, firsts))
-
-
-def _firsts(groups: Array) -> Ints:
-    return np.unique(groups, return_index=True)[1]

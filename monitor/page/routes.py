@@ -19,7 +19,7 @@ from monitor.page.shell import live_shell, scripts
 _BODIES_KEPT = 64
 
 
-class Body:
+class CachedBody:
     def __init__(self, content: bytes, media_type: str, policy: str = "default-src 'none'") -> None:
         self._compressed, self._media_type = gzip.compress(content, compresslevel=3), media_type
         self._headers = {
@@ -38,38 +38,37 @@ class Body:
         return Response(gzip.decompress(self._compressed), 200, self._headers, self._media_type)
 
 
-class Edition:
-    """One exhibit's documents, as they are served."""
+class ServedDocuments:
+    """One sweep's documents. An open page asks for them again when the stamp changes."""
 
-    def __init__(self, exhibit: PageData) -> None:
-        self.stamp = token_hex(8)
-        self._exhibit = exhibit
-        self._bodies: dict[str, Body] = {}
+    def __init__(self, data: PageData) -> None:
+        self.stamp, self.data = token_hex(8), data
+        self._bodies: dict[str, CachedBody] = {}
 
-    def body(self, name: str) -> Body | None:
+    def body(self, name: str) -> CachedBody | None:
         body = self._bodies.get(name)
         if body is None and name in self._documents:
-            body = Body(msgspec.json.encode(self._documents[name]()), "application/json")
+            body = CachedBody(msgspec.json.encode(self._documents[name]()), "application/json")
             if len(self._bodies) < _BODIES_KEPT:
                 self._bodies[name] = body
         return body
 
     @cached_property
     def _documents(self) -> Documents:
-        return documents(self._exhibit, "live")
+        return documents(self.data, "live")
 
 
-def page_routes(edition: Callable[[], Edition | None], problem: Callable[[], str | None]) -> list[Route]:
+def page_routes(served: Callable[[], ServedDocuments | None], problem: Callable[[], str | None]) -> list[Route]:
     """Those that may take a while are not async, so they run beside the server's loop and hold up no scrape."""
     making = Lock()  # pages that ask at once wait for one body, rather than each making it
 
     async def status(request: Request) -> Response:
-        latest = edition()
+        latest = served()
         return JSONResponse(
             {"stamp": latest and latest.stamp, "problem": problem()}, 200, {"cache-control": "no-store"}
         )
 
-    def serve(find: Callable[[Request], Body | None]) -> Callable[[Request], Response]:
+    def serve(find: Callable[[Request], CachedBody | None]) -> Callable[[Request], Response]:
         def endpoint(request: Request) -> Response:
             with making:
                 body = find(request)
@@ -77,11 +76,11 @@ def page_routes(edition: Callable[[], Edition | None], problem: Callable[[], str
 
         return endpoint
 
-    def document(request: Request) -> Body | None:
-        latest = edition()
+    def document(request: Request) -> CachedBody | None:
+        latest = served()
         return latest.body(request.path_params["name"]) if latest else None
 
-    def script(request: Request) -> Body | None:
+    def script(request: Request) -> CachedBody | None:
         name = f"{request.path_params['name']}.js"
         return _script(name) if name in scripts() else None
 
@@ -94,11 +93,11 @@ def page_routes(edition: Callable[[], Edition | None], problem: Callable[[], str
 
 
 @cache
-def _index() -> Body:
+def _index() -> CachedBody:
     shell = live_shell()
-    return Body(shell.html.encode(), "text/html", shell.policy)
+    return CachedBody(shell.html.encode(), "text/html", shell.policy)
 
 
 @cache
-def _script(name: str) -> Body:
-    return Body(scripts()[name], "text/javascript")
+def _script(name: str) -> CachedBody:
+    return CachedBody(scripts()[name], "text/javascript")

@@ -5,13 +5,18 @@ The scripts are JavaScript modules that import each other by bare name. An impor
 
 import json
 from base64 import b64encode
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
 from importlib.resources import files
+from pathlib import Path
 from secrets import token_hex
 from string import Template
+
+import msgspec
+
+from monitor.errors import MonitorError
 
 _STATIC = files(__package__) / "static"
 _ESCAPED_LESS_THAN = r"\u003c"
@@ -37,24 +42,28 @@ def live_shell() -> Shell:
     return _shell(elements, f"'self' {_hash(imports)}", "'self'")
 
 
-def offline_shell(documents: Mapping[str, bytes]) -> Shell:
-    """It holds all that it needs. The modules are data URLs, which run only under the first script's nonce.
+def write_page(path: Path, documents: Mapping[str, Callable[[], object]]) -> None:
+    """One file that opens offline. The modules are data URLs, which run only when a script with the nonce imports them.
 
     JSON has `<` only in strings, so escaping that keeps each document inside its element.
     """
     nonce, modules = token_hex(16), dict(scripts())
     plotly = modules.pop("plotly.js").decode()
     imports = {name: f"data:text/javascript;base64,{b64encode(text).decode()}" for name, text in modules.items()}
+    texts = {name: msgspec.json.encode(make()).decode() for name, make in documents.items()}
     elements = [
         *(
-            f'<script type="application/json" id="{name}">{text.decode().replace("<", _ESCAPED_LESS_THAN)}</script>'
-            for name, text in documents.items()
+            f'<script type="application/json" id="{name}">{text.replace("<", _ESCAPED_LESS_THAN)}</script>'
+            for name, text in texts.items()
         ),
         f'<script nonce="{nonce}">{plotly}</script>',
         f'<script nonce="{nonce}" type="importmap">{json.dumps({"imports": imports})}</script>',
         f'<script nonce="{nonce}" type="module">import "main.js";</script>',
     ]
-    return _shell(elements, f"'nonce-{nonce}'", "'none'")
+    try:
+        path.write_bytes(_shell(elements, f"'nonce-{nonce}'", "'none'").html.encode())
+    except OSError as error:
+        raise MonitorError(f"--html {path}: {error.strerror}") from None
 
 
 def _shell(elements: list[str], script_sources: str, document_source: str) -> Shell:

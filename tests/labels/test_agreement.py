@@ -10,9 +10,9 @@ from prometheus_client.parser import text_string_to_metric_families
 import monitor
 from monitor.engine.backtest import Scorecard
 from monitor.export.metrics import render_report
-from monitor.page.data import build_exhibit
+from monitor.page.data import build_page_data
 from monitor.page.documents import documents
-from monitor.page.history import History
+from monitor.page.history import PageHistory
 from tests.oracle import DAY, HOUR, T0
 from tests.streams import Rig
 
@@ -69,7 +69,7 @@ def from_bins(bins, threshold):
 def test_every_output_has_the_same_basis_and_ratios(seed):
     messages, missing, settled_rows = world(np.random.default_rng(seed))
     rig = Rig(MODEL | {"missing_labels": missing, "segments": ["region"]}).feed(*messages)
-    report, data = rig.report(NOW), build_exhibit(rig.engine, History())
+    report, data = rig.report(NOW), build_page_data(rig.engine, PageHistory())
     pages = {name: json.loads(msgspec.json.encode(make())) for name, make in documents(data, "live").items()}
     whole, card = report["series"][0], pages["overview"]["series"][0]
     tuned = next(window for window in whole["windows"] if (window["window"], window["view"]) == ("6d", "settled"))

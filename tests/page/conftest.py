@@ -10,14 +10,14 @@ from tests.servers.daemon import get
 
 
 class Site:
-    """A board, served on loopback."""
+    """The latest report, served on loopback."""
 
-    def __init__(self, board, address):
-        self.board, self.address = board, address
+    def __init__(self, latest, address):
+        self.latest, self.address = latest, address
 
     def post(self, rig, now):
         rig.sweep(now)
-        self.board.post(rig.engine)
+        self.latest.post(rig.engine)
 
     def get(self, path):
         return json.loads(get(f"{self.address}{path}")[1])
@@ -98,8 +98,8 @@ def cleanup():
 
 @pytest.fixture
 def site(cleanup):
-    board = LatestReport()
-    return Site(board, cleanup.enter_context(serving(board, "127.0.0.1:0")))
+    latest = LatestReport()
+    return Site(latest, cleanup.enter_context(serving(latest, "127.0.0.1:0")))
 
 
 @pytest.fixture

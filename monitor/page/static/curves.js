@@ -14,20 +14,20 @@ export const RATIO_STYLES = {
   f1: { name: "F1", dash: "dot" },
 };
 
-export function ratiosChart(scene) {
-  const traces = Object.entries(RATIO_STYLES).map(([key, { name, dash }]) => byThreshold(scene, name, key, key, dash));
+export function ratiosChart(view) {
+  const traces = Object.entries(RATIO_STYLES).map(([key, { name, dash }]) => byThreshold(view, name, key, key, dash));
   const dots = Object.keys(RATIO_STYLES).map((key) =>
-    dot([scene.axis.place(scene.chosen.threshold)], [scene.chosen[key]], key),
+    dot([view.axis.place(view.chosen.threshold)], [view.chosen[key]], key),
   );
-  const picked = scene.picks.map((pick) => pickMark(pick, scene.axis.place(pick.point.threshold), pick.point.f1));
-  const figure = { traces: [...traces, ...dots, ...picked], y: UNIT_AXIS, ...thresholdFrame(scene) };
+  const picked = view.picks.map((pick) => pickMark(pick, view.axis.place(pick.point.threshold), pick.point.f1));
+  const figure = { traces: [...traces, ...dots, ...picked], y: UNIT_AXIS, ...thresholdFrame(view) };
   return chart("Precision, recall and F1 by threshold", figure);
 }
 
-export function costChart(scene) {
-  const { sweep, axis, chosen, picks } = scene;
+export function costChart(view) {
+  const { sweep, axis, chosen, picks } = view;
   const traces = [
-    byThreshold(scene, "Cost", "cost", "cost", "solid"),
+    byThreshold(view, "Cost", "cost", "cost", "solid"),
     dot([axis.place(chosen.threshold)], [chosen.cost], "cost"),
     ...picks.map((pick) => pickMark(pick, axis.place(pick.point.threshold), pick.point.cost)),
   ];
@@ -42,22 +42,22 @@ export function costChart(scene) {
   );
   const margin = (Math.min(top, most) - least) / 16 || 1;
   const y = { range: [least - margin, Math.min(top, most) + margin] };
-  return chart("Cost by threshold", { traces, y, ...thresholdFrame(scene) });
+  return chart("Cost by threshold", { traces, y, ...thresholdFrame(view) });
 }
 
-export function precisionRecallChart(scene, note) {
-  const { min_recall: leastRecall, min_precision: leastPrecision } = scene.sweep.goal.constraints;
+export function precisionRecallChart(view, note) {
+  const { min_recall: leastRecall, min_precision: leastPrecision } = view.sweep.goal.constraints;
   const shapes = [
     leastRecall && band(0, leastRecall, "shade", { yref: "y" }),
     leastPrecision && band(leastRecall ?? 0, 1, "shade", { yref: "y", y1: leastPrecision }),
   ].filter(Boolean);
-  const prevalence = scene.sweep.points[0].precision;
-  const traces = [randomBaseline([prevalence, prevalence]), ...pathWithMarks(scene, "recall", "precision")];
+  const prevalence = view.sweep.points[0].precision;
+  const traces = [randomBaseline([prevalence, prevalence]), ...pathWithMarks(view, "recall", "precision")];
   return chart("Precision–recall curve", { traces, shapes: namedOnce(shapes), ...PRECISION_RECALL_AXES }, note);
 }
 
-export function rocChart(scene, note) {
-  const traces = [randomBaseline([0, 1]), ...pathWithMarks(scene, "falseAlarms", "recall")];
+export function rocChart(view, note) {
+  const traces = [randomBaseline([0, 1]), ...pathWithMarks(view, "falseAlarms", "recall")];
   return chart("ROC curve", { traces, ...ROC_AXES }, note);
 }
 

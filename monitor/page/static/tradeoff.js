@@ -19,12 +19,12 @@ export function tradeOff(series, held) {
   const picks = picksOf(sweep, series, known);
   const chosen = sweep.at(chosenNumber("threshold") ?? picks[0]?.point.threshold ?? sweep.stops[0]);
   const marked = [series.current, series.recommended].filter(Number.isFinite);
-  const scene = { sweep, chosen, picks, axis: new ScoreAxis(sweep, series.range, address().scale, marked) };
+  const view = { sweep, chosen, picks, axis: new ScoreAxis(sweep, series.range, address().scale, marked) };
   return [
     h("div", caveat(held, sweep)),
-    slider(scene, known),
-    h("div.panels", bars(chosen, known), matrix(chosen, sweep, held), costs(scene, known, held)),
-    h("div.charts", known && sweep.hasBothClasses && curves(scene, held), scoresChart(scene)),
+    slider(view, known),
+    h("div.panels", bars(chosen, known), matrix(chosen, sweep, held), costs(view, known, held)),
+    h("div.charts", known && sweep.hasBothClasses && curves(view, held), scoresChart(view)),
   ];
 }
 
@@ -169,12 +169,12 @@ function costs({ sweep: { goal }, chosen }, known, { no_cost: noCost }) {
   );
 }
 
-function curves(scene, held) {
+function curves(view, held) {
   return [
-    ratiosChart(scene),
-    scene.sweep.hasCost && costChart(scene),
-    precisionRecallChart(scene, `Average precision ${ratio(held.average_precision)}`),
-    rocChart(scene, `Area under the curve ${ratio(held.roc_auc)}`),
+    ratiosChart(view),
+    view.sweep.hasCost && costChart(view),
+    precisionRecallChart(view, `Average precision ${ratio(held.average_precision)}`),
+    rocChart(view, `Area under the curve ${ratio(held.roc_auc)}`),
   ];
 }
 

@@ -12,7 +12,7 @@ from monitor.counts.curve import Curve
 from monitor.counts.histogram import Histogram, exact_histogram
 from monitor.decide import exact
 from monitor.files.scored import Scored
-from monitor.page.data import WindowData
+from monitor.page.window_data import WindowData
 
 _MOST_EDGES = 2000
 

@@ -1,34 +1,44 @@
-"""A histogram in little memory, for the page to sweep."""
+"""One window's estimate in little memory, from which the explorer gives the report's figures at any threshold."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from monitor.config.policy import Goal
 from monitor.counts.arrays import Array, Floats
-from monitor.counts.histogram import Histogram
+from monitor.labels.estimate import Estimate
+from monitor.labels.warnings import NO_AMOUNTS
 
 
 @dataclass(frozen=True, slots=True)
-class Bins:
-    """The occupied bins alone."""
+class WindowData:
+    """It holds only the occupied bins."""
 
     grid: Floats  # every edge; shared by all of a model's series
-    places: Array  # in the grid
+    places: Array  # of the bins in the grid
     rows: Array  # [class, bin]
     weights: Floats | None
     amounts: Floats | None
+    doubt: str | None  # why there are no ratios
+    no_cost: str | None  # why there is no cost, although the ratios may be known
+    within_rows: bool  # whether estimated outcomes are kept to what the rows allow
 
     @classmethod
-    def of(cls, histogram: Histogram, grid: Floats) -> "Bins":
-        """The histogram's edges are among the grid's."""
+    def of(cls, estimate: Estimate, grid: Floats, goal: Goal) -> "WindowData":
+        """The estimate's edges are among the grid's."""
+        histogram = estimate.histogram
         places = np.flatnonzero(histogram.rows.any(axis=0))
+        rows = histogram.rows.take(places, axis=1)
         return cls(
             grid[: grid.searchsorted(histogram.edges[-1]) + 1],
             grid.searchsorted(histogram.edges[places]).astype(np.min_scalar_type(len(grid))),
-            _narrow(histogram.rows.take(places, axis=1)),
+            rows.astype(np.min_scalar_type(rows.max(initial=0))),
             histogram.weights.take(places, axis=1) if histogram.weighted else None,
             None if histogram.amounts is None else histogram.amounts.take(places, axis=1),
+            estimate.doubt.message if estimate.doubt else None,
+            NO_AMOUNTS if estimate.lacks_amounts(goal) else None,
+            estimate.basis == "corrected" and not estimate.sampled,
         )
 
     def document(self) -> dict[str, Any]:
@@ -44,8 +54,5 @@ class Bins:
             return wide.tolist()
 
         sums = {"rows": self.rows, "weights": self.weights, "amounts": self.amounts}
-        return {"edges": self.grid[kept].tolist(), **{name: spread(cells) for name, cells in sums.items()}}
-
-
-def _narrow(counts: Array) -> Array:
-    return counts.astype(np.min_scalar_type(counts.max(initial=0)))
+        bins = {"edges": self.grid[kept].tolist(), **{name: spread(cells) for name, cells in sums.items()}}
+        return {"bins": bins, "doubt": self.doubt, "no_cost": self.no_cost, "within_rows": self.within_rows}
