@@ -3,11 +3,16 @@
 import json
 import subprocess
 
+import numpy as np
 import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
+from monitor.config.policy import Goal
+from monitor.counts.histogram import Histogram
 from monitor.export.samples import Samples
+from monitor.labels.estimate import Estimate
+from monitor.page.window_data import WindowData
 from tests.oracle import DAY, T0
 from tests.servers.daemon import COMMAND, get
 from tests.streams import MODEL, Rig, calibrated, in_time_order
@@ -83,3 +88,17 @@ def test_the_client_library_reads_any_label_back(value):
     samples.add("rows_total", {"value": value, "model": "m"}, 3)
     ((sample,),) = (each.samples for each in text_string_to_metric_families(samples.render().decode()))
     assert sample[:3] == ("threshold_monitor_rows_total", {"value": value, "model": "m"}, 3)
+
+
+def test_the_explorer_keeps_corrected_ratios_within_the_rows_as_the_report_does(site, tab):
+    random, edges = np.random.default_rng(0), np.linspace(0, 1, 9)
+    rows = random.integers(1, 30, (3, len(edges))) * (edges < 1)
+    weights = rows * random.uniform(0, 4, rows.shape) * [[1], [1], [0]]
+    estimate, goal = Estimate(Histogram(edges, rows, weights, weights), "corrected"), Goal(costs={"fn": 10, "fp": 1})
+    sweep = "async (given) => new (await import('sweep.js')).Sweep(...given).points"
+    points = tab.open(site.address).evaluate(
+        sweep, [WindowData.of(estimate, edges, goal).document(), goal.model_dump()]
+    )
+    for edge, shown in enumerate(points[:-1]):
+        for name in ("precision", "recall", "f1", "cost"):
+            assert shown[name] == pytest.approx(getattr(estimate.point(goal, edge), name))
