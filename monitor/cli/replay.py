@@ -62,7 +62,7 @@ def replay(
         raise MonitorError(f"--html {html}: No such directory")
     history = PageHistory()
     with (
-        backfill(save_state, config) as save,
+        backfill(save_state) as save,
         progress_bar("Replaying") as progress,
         read_events(
             files,

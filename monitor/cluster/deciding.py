@@ -23,7 +23,7 @@ from monitor.engine.summing import add_up, empty_counter, layout_tag
 from monitor.engine.thresholds import Models, Owner, by_model
 from monitor.export.latest import LatestReport
 from monitor.kafka.connect import open_reader
-from monitor.kafka.publisher import AlertPublisher, Publisher
+from monitor.kafka.publisher import AlertPublisher, Publisher, PublishingTotals
 from monitor.kafka.reader import Partition, UnavailableError
 from monitor.kafka.writer import Outgoing
 from monitor.window.histograms import Windows
@@ -39,7 +39,13 @@ class Deciding:
     """Lasts until its seat is lost or an error is raised. The next one carries on from the topics."""
 
     def __init__(
-        self, config: Config, backbone: InternalTopics, board: LatestReport, sweep_due: Event, first: Models
+        self,
+        config: Config,
+        backbone: InternalTopics,
+        board: LatestReport,
+        sweep_due: Event,
+        first: Models,
+        totals: PublishingTotals,
     ) -> None:
         """`first` are the models that the process started with."""
         self.decider = Decider(Counter(config))
@@ -59,8 +65,8 @@ class Deciding:
         with ExitStack() as cleanup:
             self._outputs = cleanup.enter_context(closing(FencedAdmin(config.kafka, backbone.decider_group)))
             writer = Writer(id=backbone.name, started=0, group=f"{backbone.name}-publisher")
-            self.publisher = Publisher(config.kafka, self._outputs, self.decider, writer)
-            self._alert_publisher = AlertPublisher(config.kafka, self._outputs, self.decider)
+            self.publisher = Publisher(config.kafka, self._outputs, self.decider, writer, totals)
+            self._alert_publisher = AlertPublisher(config.kafka, self._outputs, self.decider, totals)
             self.decider.restore(State(backbone).decider)
             self._saved = self._published()
             self.decider.thresholds.expect(first, named_in=config.models)
@@ -70,13 +76,6 @@ class Deciding:
             cleanup.callback(board.clear)
             self.close = cleanup.pop_all().close
         log.info("Deciding for the cluster")
-
-    @property
-    def totals(self) -> dict[str, int]:
-        return {
-            "publish_failures_total": self.publisher.failures + self._alert_publisher.failures,
-            "output_disturbances_total": self.publisher.disturbances + self._alert_publisher.disturbances,
-        }
 
     def turn(self) -> None:
         if self._outputs.spent:
@@ -154,14 +153,11 @@ class Deciding:
         if caught_up:
             self._answers = None
             self._alert()
-        revision, overtaken = self.publisher.revision, False
+        current = True
         if messages := self.publisher.own(decider.decide(caught_up)):
-            sound = self.publisher.watch()
-            overtaken = self.publisher.revision != revision
-            if sound and not overtaken:
-                self.publisher.publish(messages)
+            current = self.publisher.offer(messages)
             self._save()
-        if self._has_counts() and not overtaken:
+        if self._has_counts() and current:
             self._board.post(decider)
             self.owes_sweep = False
             self.caught_up, self.sweep_seconds = caught_up, time.monotonic() - started

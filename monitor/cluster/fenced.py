@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from monitor.cluster.transactions import Transactor, Write
 from monitor.config.kafka import KafkaConfig
 from monitor.errors import MonitorError
-from monitor.kafka.admin import Outgoing
 from monitor.kafka.outputs import Outputs
 from monitor.kafka.reader import UnavailableError
+from monitor.kafka.writer import Outgoing
 
 
 class FencedAdmin(Outputs):
@@ -21,13 +21,9 @@ class FencedAdmin(Outputs):
         self.spent = False
         super().__init__(config)
 
-    def send(self, topic: str, messages: Sequence[Outgoing]) -> None:
+    def _deliver(self, topic: str, messages: Sequence[Outgoing]) -> None:
         if self.spent:
             raise UnavailableError(f"cannot write to {topic}: an earlier write is in doubt")
-        if not messages:
-            return
-        if not self.describe([topic]):
-            raise UnavailableError(f"cannot write to {topic}: there is no such topic; create it")
         self.write([Write(topic, None, message.key, message.value) for message in messages])
 
     def write(self, writes: Sequence[Write]) -> None:

@@ -1,6 +1,5 @@
 """One process of a cluster: a loop that runs whichever roles its groups give it."""
 
-import gc
 import logging
 import time
 from collections import Counter
@@ -22,7 +21,7 @@ from monitor.config.root import Config
 from monitor.config.schedule import scheduled
 from monitor.config.times import wall_clock
 from monitor.daemon.lifetime import Controls, reloaded
-from monitor.daemon.memory import Budget
+from monitor.daemon.memory import Budget, collect_garbage_rarely
 from monitor.daemon.vitals import Vitals
 from monitor.engine.thresholds import Models, refuse_changes_out_of_bounds
 from monitor.export.latest import LatestReport
@@ -39,8 +38,7 @@ def run_replica(config: Config, board: LatestReport, controls: Controls) -> None
     """Until told to stop, or until an error that waiting cannot cure. A reload leaves the groups and joins again."""
     vitals = board.condition = Vitals()
     amnesty = AcceptedLoss(controls.accept_loss, since=wall_clock())
-    gc.freeze()  # a poll makes thousands of objects, which would have the collector walk all others often
-    gc.set_threshold(100_000)
+    collect_garbage_rarely()
     first = config.models
     while not controls.stop.is_set():
         config = Replica(config, board, vitals, controls, amnesty, first).run()
@@ -69,7 +67,6 @@ class Replica:
         self._deciding: Deciding | None = None
         self._sweep_due, self._save_due = Event(), Event()
         self._retry_at: dict[str, float] = {}  # by role, while it is failing
-        self._totals = Counter(publish_failures_total=0, output_disturbances_total=0)  # of earlier deciders here
         self._budget = Budget(config.limits)
         self._warnings = Throttle(log)
 
@@ -116,7 +113,7 @@ class Replica:
                 self._backbone.prepare()
                 refuse_changes_out_of_bounds(dict(State(self._backbone).decider.thresholds), self._config.models)
                 return begin(self._config, self._backbone, self._amnesty.for_changes)
-            self._vitals.turned_at = self._vitals.progressed_at = time.monotonic()
+            self._vitals.note_turn(None, progressed=True)
             self._controls.stop.wait(_RETRY_SECONDS)
         return None
 
@@ -151,7 +148,12 @@ class Replica:
         elif self._may_try("decide"):
             with self._attempt("decide", self._stop_deciding):
                 self._deciding = self._deciding or Deciding(
-                    self._config, self._backbone, self._board, self._sweep_due, self._first_models
+                    self._config,
+                    self._backbone,
+                    self._board,
+                    self._sweep_due,
+                    self._first_models,
+                    self._vitals.publishing,
                 )
                 self._deciding.turn()
 
@@ -163,7 +165,6 @@ class Replica:
     def _stop_deciding(self) -> None:
         if self._deciding:
             self._deciding.close()
-            self._totals.update(self._deciding.totals)
             log.info("No longer deciding")
         self._deciding = None
 
@@ -186,13 +187,11 @@ class Replica:
 
     def _note_vitals(self, progressed: bool, decides: bool) -> None:
         vitals, reading, deciding, shards = self._vitals, self._reading, self._deciding, self._counting.shards.values()
-        nbytes, letters = self._nbytes, reading and reading.source.dead_letters
-        vitals.turned_at = time.monotonic()
-        vitals.lags = (reading.source.lags() if reading else {}) | self._counting.lags()
-        idle = not any(self._counting.lags().values()) and (not reading or reading.source.awaits_nothing)
-        if progressed or idle or (reading and reading.waits_for_others):
-            vitals.progressed_at = vitals.turned_at
-        vitals.obstacle = reading.source.obstacle if reading else None
+        nbytes, source, lags = self._nbytes, reading.source if reading else None, self._counting.lags()
+        idle = not any(lags.values()) and (not source or source.awaits_nothing)
+        vitals.note_turn(source, progressed=progressed or idle or bool(reading and reading.waits_for_others))
+        vitals.lags = (source.lags() if source else {}) | lags
+        vitals.obstacle = source.obstacle if source else None
         if nbytes >= self._budget.memory:
             vitals.obstacle = f"its shards take {nbytes:,} bytes, which is limits.memory; raise it, or add replicas"
         vitals.caught_up = deciding.caught_up if deciding else all(s.clock.caught_up(wall_clock()) for s in shards)
@@ -202,15 +201,13 @@ class Replica:
         for shard in shards:
             held.update(shard.counter.rows_held)
         vitals.rows_held = held
-        kafka_up = reading.source.connected if reading else not self._retry_at
+        kafka_up = source.connected if source else not self._retry_at
         vitals.note_sweep(owed=decides and kafka_up and (deciding is None or deciding.owes_sweep))
         vitals.figures = {
             "kafka_up": kafka_up,
             "state_bytes": nbytes,
             "state_limit_bytes": self._budget.memory,
-            **{name: total + (deciding.totals[name] if deciding else 0) for name, total in self._totals.items()},
             **(deciding.publisher.figures if deciding else {}),
-            "dead_letters_skipped_total": letters.skipped if letters else None,
             "cluster_deciding": deciding is not None,
             "cluster_shards": len(shards),
         }

@@ -1,6 +1,5 @@
 """The daemon from restore to last checkpoint, through reloads and reconnections."""
 
-import gc
 import logging
 import os
 import socket
@@ -17,6 +16,7 @@ from monitor.config.schedule import scheduled
 from monitor.config.times import MILLISECOND, wall_clock
 from monitor.daemon.checkpointer import Checkpointer
 from monitor.daemon.loop import Loop
+from monitor.daemon.memory import collect_garbage_rarely
 from monitor.daemon.vitals import Vitals
 from monitor.engine.messages import Writer
 from monitor.engine.thresholds import configured, refuse_changes_out_of_bounds
@@ -66,8 +66,8 @@ class Daemon:
         name = f"{socket.gethostname()}:{os.getpid()}:{token_hex(4)}"
         writer = Writer(id=name, started=wall_clock() // MILLISECOND, group=config.kafka.group)
         self._outputs = Outputs(config.kafka)  # these outlast a reload, and with them a send that is in doubt
-        self._publisher = Publisher(config.kafka, self._outputs, self._engine, writer)
-        self._alert_publisher = AlertPublisher(config.kafka, self._outputs, self._engine)
+        self._publisher = Publisher(config.kafka, self._outputs, self._engine, writer, self._vitals.publishing)
+        self._alert_publisher = AlertPublisher(config.kafka, self._outputs, self._engine, self._vitals.publishing)
 
     def run(self) -> None:
         """Until told to stop, or until an error that waiting cannot cure. Either way the state is saved."""
@@ -78,8 +78,7 @@ class Daemon:
             self._engine.decide(caught_up=False)
             self._board.post(self._engine)
         self._board.post_thresholds(self._engine)
-        gc.freeze()  # a poll makes thousands of objects, which would have the collector walk all others often
-        gc.set_threshold(100_000)
+        collect_garbage_rarely()
         self._vitals.start()
         with closing(self._outputs), closing(Checkpointer(self._store, self._engine)) as checkpointer:
             while not self._controls.stop.is_set():

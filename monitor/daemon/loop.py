@@ -96,7 +96,7 @@ class Loop:
     def _turn(self, *, advance: bool = True) -> None:
         if self.publisher.due:
             self._serve()
-        room = MemoryPressure.NONE if self.checkpointer.problem else self._budget.room(self.engine)
+        room = MemoryPressure.NONE if self.checkpointer.problem else self._budget.room(self.engine.counter)
         progressed = self._read(room)
         if advance:
             self._advance()
@@ -159,8 +159,7 @@ class Loop:
         started, revision = time.monotonic(), publisher.revision
         messages = self.engine.decide(caught_up)
         if messages := publisher.own(messages):
-            if publisher.opened and publisher.watch() and publisher.revision == revision:
-                publisher.publish(messages)
+            if publisher.opened and publisher.offer(messages):
                 revision = publisher.revision
             self.checkpoint_due.set()
             if not self._finish_sliding(caught_up) or publisher.revision != revision:
@@ -196,15 +195,13 @@ class Loop:
             self._uncommitted = bookmarks.positions
 
     def _note_vitals(self, room: MemoryPressure, progressed: bool) -> None:
-        vitals, engine, letters = self.vitals, self.engine, self.source.dead_letters
-        vitals.turned_at = time.monotonic()
+        vitals, engine = self.vitals, self.engine
+        vitals.note_turn(self.source, progressed=progressed or self.source.awaits_nothing)
         vitals.note_sweep(owed=engine.now is not None and (self._sweeping or self.sweep_due.is_set()))
         vitals.lags = self.source.lags()
-        if progressed or self.source.awaits_nothing:
-            vitals.progressed_at = vitals.turned_at
         vitals.obstacle = self.checkpointer.problem or self.source.obstacle
-        if room is MemoryPressure.NONE and self._budget.room(engine) is MemoryPressure.NONE:
-            vitals.obstacle = self._budget.shortage(engine)
+        if room is MemoryPressure.NONE and self._budget.room(engine.counter) is MemoryPressure.NONE:
+            vitals.obstacle = self._budget.shortage(engine.counter)
             self._warnings.warn("memory", "Not reading: %s", vitals.obstacle)
         vitals.now, vitals.checkpointed_at = engine.now, self.checkpointer.written_at
         vitals.rows_held = engine.counter.rows_held
@@ -213,8 +210,5 @@ class Loop:
             "state_bytes": engine.counter.nbytes,
             "state_limit_bytes": self._budget.memory,
             "checkpoint_duration_seconds": self.checkpointer.seconds,
-            "publish_failures_total": self.publisher.failures + self.alert_publisher.failures,
-            "output_disturbances_total": self.publisher.disturbances + self.alert_publisher.disturbances,
             **self.publisher.figures,
-            "dead_letters_skipped_total": letters.skipped if letters else None,
         }

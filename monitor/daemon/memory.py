@@ -1,10 +1,11 @@
-"""Whether the state has room for more."""
+"""The process's memory: how much the state may take, and how often garbage is collected."""
 
+import gc
 import os
 from pathlib import Path
 
 from monitor.config.root import Limits
-from monitor.engine.engine import Engine
+from monitor.engine.counter import Counter
 from monitor.kafka.source import MemoryPressure
 
 _NEAR = 0.85
@@ -17,22 +18,25 @@ class Budget:
         self.memory = limits.memory or _available_memory()
         self._waiting_labels = limits.waiting_labels
 
-    def room(self, engine: Engine) -> MemoryPressure:
-        used = engine.counter.nbytes
+    def room(self, counter: Counter) -> MemoryPressure:
+        used = counter.nbytes
         if used >= self.memory:
             return MemoryPressure.NONE
-        waiting = sum(watch.ledger.waiting.count for watch in engine.watches.values())
-        return (
-            MemoryPressure.TIGHT
-            if used >= _NEAR * self.memory or waiting >= self._waiting_labels
-            else MemoryPressure.AMPLE
-        )
+        waiting = sum(counts.ledger.waiting.count for counts in counter.models.values())
+        tight = used >= _NEAR * self.memory or waiting >= self._waiting_labels
+        return MemoryPressure.TIGHT if tight else MemoryPressure.AMPLE
 
-    def shortage(self, engine: Engine) -> str:
+    def shortage(self, counter: Counter) -> str:
         return (
-            f"the state takes {engine.counter.nbytes:,} bytes of memory and limits.memory is {self.memory:,}; "
+            f"the state takes {counter.nbytes:,} bytes of memory and limits.memory is {self.memory:,}; "
             "raise it and send SIGHUP, or shorten the windows"
         )
+
+
+def collect_garbage_rarely() -> None:
+    """A poll makes thousands of objects, which would have the collector walk all others often."""
+    gc.freeze()
+    gc.set_threshold(100_000)
 
 
 def _available_memory() -> int:

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 
 from monitor.config.times import SECOND
 from monitor.export.samples import Samples
+from monitor.kafka.publisher import PublishingTotals
 from monitor.kafka.reader import Partition
+from monitor.kafka.source import KafkaSource
 
 STUCK_AFTER = 30.0
 """Seconds without a turn of the loop, or with lag and no progress."""
@@ -39,7 +41,7 @@ _HELP = {
 
 @dataclass
 class Vitals:
-    """Each field is replaced whole, never changed in place."""
+    """Each mapping is replaced whole, never changed in place."""
 
     restored: bool = False
     caught_up: bool = False
@@ -51,6 +53,8 @@ class Vitals:
     rows_held: Mapping[str, int] = field(default_factory=dict)
     sweep_seconds: float | None = None
     figures: Mapping[str, float | None] = field(default_factory=dict)  # further metrics, by name
+    publishing: PublishingTotals = field(default_factory=PublishingTotals)
+    dead_letters_skipped: int | None = None
     turned_at: float = field(default_factory=time.monotonic)
     progressed_at: float = field(default_factory=time.monotonic)  # when it last read, or had nothing to read
     sweep_owed_since: float | None = None
@@ -58,6 +62,13 @@ class Vitals:
     def start(self) -> None:
         self.turned_at = self.progressed_at = time.monotonic()
         self.restored = True
+
+    def note_turn(self, source: KafkaSource | None, *, progressed: bool) -> None:
+        """The loop has come round. `source` is what it reads the inputs from, if it does."""
+        self.turned_at = time.monotonic()
+        if progressed:
+            self.progressed_at = self.turned_at
+        self.dead_letters_skipped = source.dead_letters.skipped if source and source.dead_letters else None
 
     def note_sweep(self, *, owed: bool) -> None:
         self.sweep_owed_since = (self.sweep_owed_since or time.monotonic()) if owed else None
@@ -85,6 +96,9 @@ class Vitals:
             "caught_up": self.caught_up,
             "config_reload_successful": self.reloaded,
             "sweep_duration_seconds": self.sweep_seconds,
+            "publish_failures_total": self.publishing.failures,
+            "output_disturbances_total": self.publishing.disturbances,
+            "dead_letters_skipped_total": self.dead_letters_skipped,
             **self.figures,
         }
         if self.now is not None:

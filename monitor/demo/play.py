@@ -19,7 +19,8 @@ from monitor.demo.stream import CALM, CYCLE, MODEL, Hour, hours
 from monitor.engine.engine import Engine
 from monitor.export.latest import LatestReport
 from monitor.intake.messages import MessageReader
-from monitor.kafka.admin import KafkaAdmin, Outgoing
+from monitor.kafka.admin import KafkaAdmin
+from monitor.kafka.writer import Outgoing
 from monitor.store.directory import Directory
 from monitor.store.store import Store
 

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Collection, Generator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
@@ -16,10 +16,8 @@ from monitor.kafka.login import explain, open_client
 from monitor.kafka.network import MOST_WAITS
 from monitor.kafka.offsets import list_offsets
 from monitor.kafka.pure import PureReader
-from monitor.kafka.reader import Partition, Records, RefusedError, UnavailableError
+from monitor.kafka.reader import Partition, Reader, Records, RefusedError, UnavailableError
 from monitor.kafka.writer import Outgoing, Writer
-
-__all__ = ["KafkaAdmin", "Outgoing", "Topic"]
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +25,7 @@ Answer = TypeVar("Answer")
 
 _TRIES = 3  # of a request that fails at once; enough to follow a leader or a coordinator that has moved
 _RETRY_SECONDS = 0.1
+_MOST_RECORDS = 5000  # in one poll
 
 
 @dataclass(frozen=True)
@@ -72,10 +71,30 @@ class KafkaAdmin:
         found = self.describe([topic])
         newest = {
             records.key(index): value
-            for records in self._read(self.starts(found[topic].partitions if found else []), batch=10_000)
+            for records in self.read(self.starts(found[topic].partitions if found else []))
             for index, value in enumerate(records.values)
         }
         return {key: value for key, value in newest.items() if key is not None and value is not None}
+
+    def read(
+        self, offsets: Mapping[Partition, int], open_reader: Callable[[KafkaConfig], Reader] = PureReader
+    ) -> Iterator[Records]:
+        """Read from these offsets to where the partitions end now, and perhaps a little further."""
+        if not offsets:
+            return
+        ends = self.ends(offsets)
+        with closing(open_reader(self._config)) as reader:
+            reader.assign(offsets)
+            positions, moved_at = reader.positions(), time.monotonic()
+            while unread := [partition for partition in ends if positions[partition] < ends[partition]]:
+                if time.monotonic() - moved_at > MOST_WAITS * self._config.timeout_seconds:
+                    raise UnavailableError(f"cannot read {unread[0]}: no answer")
+                reader.pause(ends.keys() - unread)
+                yield from reader.poll(_MOST_RECORDS, 0.05)
+                if reader.positions() != positions:
+                    positions, moved_at = reader.positions(), time.monotonic()
+                elif time.monotonic() - moved_at > self._config.timeout_seconds:
+                    self.ends(unread)  # It raises if a leader is down, and not just slow to log in to.
 
     def ensure_topic(self, name: str, *, compacted: bool) -> None:
         """Create a missing topic, with one partition, if we may. Warn of what an operator must put right."""
@@ -115,12 +134,15 @@ class KafkaAdmin:
             return
         if not self.describe([topic]):
             raise UnavailableError(f"cannot write to {topic}: there is no such topic; create it")
-        self._writer.send(topic, messages)
+        self._deliver(topic, messages)
 
     def close(self) -> None:
         self._writer.close()
         self._disconnect()
         self._asker.shutdown()
+
+    def _deliver(self, topic: str, messages: Sequence[Outgoing]) -> None:
+        self._writer.send(topic, messages)
 
     def _describe(self, admin: Any, topics: Collection[str]) -> dict[str, Topic]:
         found = {}
@@ -172,21 +194,6 @@ class KafkaAdmin:
             return None
         policy: str | None = answer["topic"][name].get("cleanup.policy", {}).get("value")
         return policy
-
-    def _read(self, offsets: Mapping[Partition, int], batch: int) -> Generator[Records, None, None]:
-        """Read from these offsets to where the partitions end now."""
-        ends = self.ends(offsets)
-        with closing(PureReader(self._config)) as reader:
-            reader.assign(offsets)
-            positions, moved_at = reader.positions(), time.monotonic()
-            while unread := [partition for partition in ends if positions[partition] < ends[partition]]:
-                if time.monotonic() - moved_at > MOST_WAITS * self._config.timeout_seconds:
-                    raise UnavailableError(f"cannot read {unread[0]}: no answer")
-                yield from reader.poll(batch, 0.05)
-                if reader.positions() != positions:
-                    positions, moved_at = reader.positions(), time.monotonic()
-                elif time.monotonic() - moved_at > self._config.timeout_seconds:
-                    self.ends(unread)  # It raises if a leader is down, and not just slow to log in to.
 
     def _ask(self, doing: str, request: Callable[[Any], Answer], *, patient: bool = False) -> Answer:
         """Make a request of the admin client. One that fails is tried again; a patient one, for `timeout_seconds`."""

@@ -16,9 +16,18 @@ from pydantic import SecretStr
 
 from monitor.config.kafka import KafkaConfig
 from monitor.errors import MonitorError, UsageError
-from monitor.kafka.assignment import FETCH_MAX_BYTES, FETCH_MIN_BYTES, FETCH_WAIT_MS, AssignedReader
 from monitor.kafka.login import ACL_ADVICE, CLIENT_ID, LOGIN_ADVICE, TLS_ADVICE, fetch_token, library_log
-from monitor.kafka.reader import OffsetLostError, Partition, Records, RefusedError, UnavailableError
+from monitor.kafka.reader import (
+    FETCH_MAX_BYTES,
+    FETCH_MIN_BYTES,
+    FETCH_WAIT_MS,
+    OffsetLostError,
+    Partition,
+    Reader,
+    Records,
+    RefusedError,
+    UnavailableError,
+)
 
 log = logging.getLogger(__name__)
 
@@ -138,7 +147,7 @@ class ConfluentRecords:
         return {Partition(self.topic, int(self.partitions[end])): self.offset(end) + 1 for end in run_ends}
 
 
-class ConfluentReader(AssignedReader):
+class ConfluentReader(Reader):
     def __init__(self, config: KafkaConfig) -> None:
         super().__init__()
         self._fetching: set[Partition] = set()

@@ -4,8 +4,9 @@ import logging
 import time
 
 from monitor.intake.rejections import Rejections
-from monitor.kafka.admin import KafkaAdmin, Outgoing
+from monitor.kafka.admin import KafkaAdmin
 from monitor.kafka.reader import Records, RefusedError, UnavailableError
+from monitor.kafka.writer import Outgoing
 
 log = logging.getLogger(__name__)
 

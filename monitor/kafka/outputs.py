@@ -47,7 +47,7 @@ class Outputs(KafkaAdmin):
         if since and since[:2] == place[:2] and all(since.ends[at] <= end for at, end in place.ends.items()):
             offsets, whole = since.ends, False
         found: dict[Owner, Found] = {}
-        for records in self._read(offsets, batch=10_000) if offsets != place.ends else ():
+        for records in self.read(offsets) if offsets != place.ends else ():
             for index, value in enumerate(records.values):
                 if records.offset(index) < place.ends[Partition(topic, int(records.partitions[index]))]:
                     _note(found, records.key(index), value)

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from monitor.config.kafka import KafkaConfig
 from monitor.config.logs import Throttle
@@ -12,10 +13,11 @@ from monitor.engine.announcements import Announcements
 from monitor.engine.decider import Decider
 from monitor.engine.messages import AlertMessage, ThresholdMessage, Writer
 from monitor.engine.thresholds import Owner
-from monitor.kafka.admin import KafkaAdmin, Outgoing
+from monitor.kafka.admin import KafkaAdmin
 from monitor.kafka.outputs import Found, News, Outputs, Place
 from monitor.kafka.reader import RefusedError, UnavailableError
 from monitor.kafka.standby import Standby
+from monitor.kafka.writer import Outgoing
 
 log = logging.getLogger(__name__)
 
@@ -24,8 +26,16 @@ _WATCH_AT_LEAST_EVERY = 5.0
 _ENSURE_EVERY = 30.0  # between attempts to create a missing topic, each of which may warn
 
 
+@dataclass
+class PublishingTotals:
+    """Of one process, over all the publishers that it has had."""
+
+    failures: int = 0
+    disturbances: int = 0
+
+
 class Publisher:
-    """Keeps the thresholds topic and the engine in step.
+    """Keeps the thresholds topic and the decider in step.
 
     What the topic holds at the start is adopted. After that, whatever disturbs it is put right, with a sequence
     above any seen, unless it comes from a daemon that started earlier: see `Standby`.
@@ -34,11 +44,13 @@ class Publisher:
     broker confirms them. Only then do they come into force.
     """
 
-    def __init__(self, config: KafkaConfig, outputs: Outputs, engine: Decider, writer: Writer) -> None:
-        self.failures = self.disturbances = 0
+    def __init__(
+        self, config: KafkaConfig, outputs: Outputs, decider: Decider, writer: Writer, totals: PublishingTotals
+    ) -> None:
+        self._totals = totals
         self.revision = 0  # it grows whenever the thresholds in force may have changed
         self.opened = False  # whether the topic has been read
-        self._topic, self._outputs, self._engine, self._writer = config.thresholds_topic, outputs, engine, writer
+        self._topic, self._outputs, self._decider, self._writer = config.thresholds_topic, outputs, decider, writer
         self._standby = Standby(outputs, self._topic, writer)
         self._place: Place | None = None
         self._highest: dict[Owner, int] = {}  # the sequences seen on the topic
@@ -63,8 +75,8 @@ class Publisher:
 
     def urgent(self) -> list[ThresholdMessage]:
         """People's changes and repairs, which wait for nothing but the broker."""
-        messages = self._engine.thresholds.urgent(
-            self._engine.config.models, self._engine.now or wall_clock(), self._lost
+        messages = self._decider.thresholds.urgent(
+            self._decider.config.models, self._decider.now or wall_clock(), self._lost
         )
         self._unpublished = len(set(map(Owner.of, [*messages, *self._unconfirmed])))
         return messages
@@ -82,7 +94,7 @@ class Publisher:
             if news.place:
                 self._ensure_at = 0.0
                 taken_over = self._standby.turn(news.place)
-                standings = self._engine.thresholds.standings
+                standings = self._decider.thresholds.standings
                 self._lost |= {owner for owner in standings if owner.model in taken_over and standings[owner].sequence}
         except (UnavailableError, RefusedError) as error:
             self._standby.lose_touch()
@@ -99,6 +111,15 @@ class Publisher:
             self._unconfirmed.append(message.model_copy(update={"sequence": sequence, "writer": self._writer}))
         self._send()
 
+    def offer(self, messages: Sequence[ThresholdMessage]) -> bool:
+        """Publish a sweep's messages, if the topic can be read. False if it shows that they are out of date."""
+        revision = self.revision
+        sound = self.watch()
+        current = self.revision == revision
+        if sound and current:
+            self.publish(messages)
+        return current
+
     def _send(self) -> bool:
         if not self._unconfirmed:
             return True
@@ -106,7 +127,7 @@ class Publisher:
             self._outputs.send(self._topic, [Outgoing(m.key, m.encode()) for m in self._unconfirmed])
         except (UnavailableError, RefusedError) as error:
             return self._fail(error)
-        self._engine.confirm(self._unconfirmed)
+        self._decider.confirm(self._unconfirmed)
         for message in self._unconfirmed:
             self._lost.discard(Owner.of(message))
             log.info("Published %s: %s", message.key.decode(), message.summary)
@@ -116,12 +137,12 @@ class Publisher:
         return True
 
     def _fail(self, error: Exception) -> bool:
-        self.failures += 1
+        self._totals.failures += 1
         self._warnings.warn("publish", "Cannot publish, and will try again: %s", error)
         return False
 
     def _take(self, news: News) -> None:
-        models, standings = self._engine.config.models, self._engine.thresholds.standings
+        models, standings = self._decider.config.models, self._decider.thresholds.standings
         adopted, disturbed = [], []
         for owner in sorted(news.found.keys() | standings.keys() if news.whole else news.found):
             if not owner.is_in(models):
@@ -151,14 +172,14 @@ class Publisher:
                 self._lost.add(owner)
         self._lost -= set(map(Owner.of, adopted))
         self._unconfirmed = self.own(self._unconfirmed)
-        self._engine.adopt(adopted)
+        self._decider.adopt(adopted)
         self.revision += bool(adopted)
         self.opened = True
         if disturbed:
             self._report(*disturbed[0], len(disturbed))
 
     def _report(self, owner: Owner, found: Found, count: int) -> None:
-        self.disturbances += 1
+        self._totals.disturbances += 1
         writer = found.message and found.message.writer
         cause = "has been deleted, or has lost messages"
         if found.sequence and writer != self._writer:
@@ -173,10 +194,10 @@ def _agree(found: Found, known: ThresholdState | None) -> bool:
 class AlertPublisher:
     """Each change is sent at least once. A send that fails may yet have arrived, so it is repeated before any other."""
 
-    def __init__(self, config: KafkaConfig, cluster: KafkaAdmin, engine: Decider) -> None:
-        self.failures = self.disturbances = 0
+    def __init__(self, config: KafkaConfig, cluster: KafkaAdmin, decider: Decider, totals: PublishingTotals) -> None:
+        self._totals = totals
         self._topic_id: str | None = None
-        self._topic, self._cluster, self._engine = config.alerts_topic_name, cluster, engine
+        self._topic, self._cluster, self._decider = config.alerts_topic_name, cluster, decider
         self._unconfirmed: list[AlertMessage] = []
         self._opened = False
         self._warnings = Throttle(log)
@@ -193,25 +214,25 @@ class AlertPublisher:
         known, self._topic_id = self._topic_id, topic.id if topic else None
         if known not in (None, self._topic_id):
             log.warning("Topic %s has been deleted; publishing the alerts that are firing again", self._topic)
-            assert self._engine.now is not None
-            firing = Announcements().due(self._engine.announcements.told.values(), self._engine.now)
+            assert self._decider.now is not None
+            firing = Announcements().due(self._decider.announcements.told.values(), self._decider.now)
             self._opened, self._unconfirmed = topic is not None, firing + self._unconfirmed
-            self.disturbances += 1
+            self._totals.disturbances += 1
             self.watch()  # to create it, and learn its id
 
     def publish(self) -> bool:
         """Call it only when caught up. True if something was confirmed."""
-        messages = self._unconfirmed = self._unconfirmed or self._engine.alerts_due()
+        messages = self._unconfirmed = self._unconfirmed or self._decider.alerts_due()
         try:
             if not self._opened:
                 self._cluster.ensure_topic(self._topic, compacted=False)
             self._cluster.send(self._topic, [Outgoing(message.key, message.encode()) for message in messages])
         except (UnavailableError, RefusedError) as error:
-            self.failures += 1
+            self._totals.failures += 1
             self._opened = False  # the topic may be gone
             self._warnings.warn("publish", "Cannot publish alerts, and will try again: %s", error)
             return False
-        self._engine.announcements.confirm(messages)
+        self._decider.announcements.confirm(messages)
         for message in messages:
             log.info("Alert %s %s: %r", message.key.decode(), message.state, message.summary)
         self._opened, self._unconfirmed = True, []

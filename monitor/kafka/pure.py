@@ -11,9 +11,16 @@ from kafka import KafkaConsumer, TopicPartition, errors
 
 from monitor.config.kafka import KafkaConfig
 from monitor.errors import MonitorError
-from monitor.kafka.assignment import FETCH_MAX_BYTES, FETCH_MIN_BYTES, FETCH_WAIT_MS, AssignedReader
 from monitor.kafka.login import explain, open_client
-from monitor.kafka.reader import OffsetLostError, Partition, Records
+from monitor.kafka.reader import (
+    FETCH_MAX_BYTES,
+    FETCH_MIN_BYTES,
+    FETCH_WAIT_MS,
+    OffsetLostError,
+    Partition,
+    Reader,
+    Records,
+)
 
 TUNING = {
     "fetch_min_bytes": FETCH_MIN_BYTES,
@@ -50,7 +57,7 @@ class PureRecords:
         return cast(list[tuple[str, bytes | None]], self._records[index].headers)
 
 
-class PureReader(AssignedReader):
+class PureReader(Reader):
     """Connects at its first poll, which a silent broker can hold up for `timeout_seconds`."""
 
     def __init__(self, config: KafkaConfig) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from monitor.config.root import Config
 from monitor.engine.decider import DeciderState
 from monitor.engine.engine import Engine
 from monitor.errors import MonitorError, UsageError
@@ -14,7 +13,7 @@ from monitor.store.store import Store
 
 
 @contextmanager
-def backfill(path: Path | None, config: Config) -> Iterator[Callable[[Engine, int | None], None]]:
+def backfill(path: Path | None) -> Iterator[Callable[[Engine, int | None], None]]:
     """Claim a new directory. Gives a function that saves an engine there, with the time of its newest event."""
     if path is None:
         yield lambda engine, newest: None
@@ -25,11 +24,10 @@ def backfill(path: Path | None, config: Config) -> Iterator[Callable[[Engine, in
 
         def save(engine: Engine, newest: int | None) -> None:
             # A replay's messages reached nobody, so the daemon starts from the configured thresholds.
-            engine.configure(config)
-            engine.restore(DeciderState(engine.snapshot().models))
+            unpublished = DeciderState(engine.snapshot().models)
             store = Store(directory)
             try:
-                store.write(store.take(engine, Bookmarks(backfilled_to=newest)))
+                store.write(store.take(engine, Bookmarks(backfilled_to=newest), unpublished))
             except OSError as error:
                 raise MonitorError(f"--save-state: cannot write to {path}: {error.strerror}") from None
 

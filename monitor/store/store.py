@@ -10,6 +10,7 @@ from msgspec.structs import asdict
 from monitor.config.changes import refuse_losses
 from monitor.config.root import Config
 from monitor.config.times import wall_clock
+from monitor.engine.decider import DeciderState
 from monitor.engine.engine import Engine
 from monitor.errors import MonitorError
 from monitor.kafka.bookmarks import Bookmarks
@@ -72,14 +73,15 @@ class Store:
         log.info("No checkpoint in %s; starting empty", self.directory.path)
         return Engine(config), Bookmarks()
 
-    def take(self, engine: Engine, bookmarks: Bookmarks) -> Checkpoint:
+    def take(self, engine: Engine, bookmarks: Bookmarks, decider: DeciderState | None = None) -> Checkpoint:
+        """`decider` is saved in place of the engine's own snapshot, if given."""
         self._journals = {
             table: self._journals.get(table) or Journal(table, SavedTable())
             for watch in engine.watches.values()
             for table in watch.ledger.tables.values()
         }
         rows = self.take_part()
-        decider = engine.snapshot()
+        decider = decider or engine.snapshot()
         models = {name: self._saved(watch.ledger, decider.models[name]) for name, watch in engine.watches.items()}
         counter: dict[str, Any] = {**asdict(engine.counter.snapshot()), "models": models}
         manifest = Manifest(

@@ -3,7 +3,7 @@
 import json
 
 from monitor.config.kafka import KafkaConfig
-from monitor.kafka.publisher import AlertPublisher
+from monitor.kafka.publisher import AlertPublisher, PublishingTotals
 from monitor.kafka.reader import UnavailableError
 from simulations.incidents import Run, Story, step
 
@@ -26,9 +26,9 @@ class DoubtfulCluster:
 
 def test_an_unconfirmed_alert_is_sent_again_and_then_resolved_though_it_ended_meanwhile():
     run, cluster = Run(Story(12, recall=step(6, 0.8, 0.6, until=8))).drain(8), DoubtfulCluster()
-    publisher = AlertPublisher(KafkaConfig(), cluster, run.engine)
+    publisher = AlertPublisher(KafkaConfig(), cluster, run.engine, totals := PublishingTotals())
     assert not publisher.publish()
-    assert (publisher.failures, run.engine.announcements.told) == (1, {})
+    assert (totals.failures, run.engine.announcements.told) == (1, {})
     assert run.drain().firing == {}
     cluster.down = False
     assert [publisher.publish() for _ in range(3)] == [True, True, False]

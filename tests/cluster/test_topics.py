@@ -11,7 +11,8 @@ from monitor.cluster.topics import LARGEST_RECORD, InternalTopics
 from monitor.cluster.transactions import Transactor, Write
 from monitor.config.cluster import ClusterConfig
 from monitor.config.kafka import KafkaConfig
-from monitor.kafka.admin import KafkaAdmin, Outgoing
+from monitor.kafka.admin import KafkaAdmin
+from monitor.kafka.writer import Outgoing
 from tests.daemon.test_run import assert_exact
 from tests.oracle import millis
 from tests.servers.topics import eventually

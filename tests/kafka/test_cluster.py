@@ -8,10 +8,10 @@ import pytest
 from kafka import KafkaProducer, TopicPartition, errors
 
 from monitor.config.kafka import KafkaConfig
-from monitor.kafka.admin import KafkaAdmin, Outgoing
+from monitor.kafka.admin import KafkaAdmin
 from monitor.kafka.login import explain
 from monitor.kafka.reader import Partition, RefusedError, UnavailableError
-from monitor.kafka.writer import Writer
+from monitor.kafka.writer import Outgoing, Writer
 from tests.servers.topics import eventually
 
 

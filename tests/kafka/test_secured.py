@@ -12,9 +12,10 @@ from kafka.admin import ACL, ACLOperation, ACLPermissionType, ResourcePattern, R
 
 from monitor.config.kafka import KafkaConfig
 from monitor.errors import MonitorError, UsageError
-from monitor.kafka.admin import KafkaAdmin, Outgoing
+from monitor.kafka.admin import KafkaAdmin
 from monitor.kafka.connect import open_reader
 from monitor.kafka.reader import Partition, RefusedError, UnavailableError
+from monitor.kafka.writer import Outgoing
 from tests.servers.broker import needed_programs
 from tests.servers.secured import KEY_PASSWORD, PASSWORD, secured_broker
 from tests.servers.topics import Topics, eventually

@@ -11,9 +11,10 @@ from kafka.errors import KafkaError
 
 from monitor.cluster.transactions import Transactor, Write
 from monitor.config.kafka import KafkaConfig
-from monitor.kafka.admin import KafkaAdmin, Outgoing
+from monitor.kafka.admin import KafkaAdmin
 from monitor.kafka.connect import open_reader
 from monitor.kafka.reader import Partition, UnavailableError
+from monitor.kafka.writer import Outgoing
 from tests.cluster.test_replicas import assert_counted_once
 from tests.daemon.test_run import assert_exact
 from tests.servers.broker import needed_programs
