@@ -23,7 +23,7 @@ from benchmarks.suite.memory import stream
 from benchmarks.table import Row
 from benchmarks.traffic import Event, Traffic
 from monitor.cluster.rewrite import most_records
-from monitor.cluster.shard_record import Bulletin, Reach, ShardRecord, address
+from monitor.cluster.shard_record import PartitionProgress, ReaderProgress, ShardRecord, address
 from monitor.config.cluster import ClusterConfig
 from monitor.config.root import Config
 from monitor.engine.engine import Engine
@@ -180,11 +180,13 @@ def _checkpoint(path: Path, held: int) -> int:
 
 
 def _trickle(topics: Topics, inputs: Inputs, rows_topic: str, count: int) -> None:
-    """What a reader writes to each shard on a slow stream: a prediction, a label and a bulletin. They are repeats."""
+    """What a reader writes to each shard on a slow stream: a prediction, a label and a progress. They are repeats."""
     config = Config(models={"fraud": MODEL})
     *_, (predictions, now), (labels, _) = stream(config, 1000)
     partitions = [Partition(topic, number) for topic in (inputs.predictions, inputs.labels) for number in range(2)]
-    ending = ShardRecord(bulletin=Bulletin(0, [Reach(at, Mark(now, now), idle=False) for at in partitions], {}))
+    ending = ShardRecord(
+        progress=ReaderProgress(0, [PartitionProgress(at, Mark(now, now), idle=False) for at in partitions], {})
+    )
     batch = Batch(predictions.predictions[:1], labels.labels[:1])
     ((_, record),) = address([batch], [ending])
     for shard in range(2):

@@ -15,10 +15,10 @@ _COPY_EVERY = 10.0  # seconds, while records keep coming; a gap may be said to b
 class BookmarkCopies:
     """Lasts as long as one reader, and its writes go in that reader's transactions."""
 
-    def __init__(self, backbone: InternalTopics, topics: Collection[str], commits_missing: bool) -> None:
-        self._backbone = backbone
-        needed = commits_missing or len(backbone.describe(topics)) < len(topics)
-        copies = State(backbone).bookmarks if needed else []
+    def __init__(self, internal: InternalTopics, topics: Collection[str], commits_missing: bool) -> None:
+        self._internal = internal
+        needed = commits_missing or len(internal.describe(topics)) < len(topics)
+        copies = State(internal).bookmarks if needed else []
         self.saved = {copy.partition: copy for copy in copies if copy.partition.topic in topics}
         """Of all readers' partitions. Empty if the commits tell all."""
         self._copied_at: float | None = None
@@ -31,4 +31,4 @@ class BookmarkCopies:
         gone = self.saved.keys() - {partition for topic in topics.values() for partition in topic.partitions}
         moved = {mark.partition: mark for mark in bookmarks if self.saved.get(mark.partition) != mark}
         self.saved = {at: mark for at, mark in self.saved.items() if at not in gone} | moved
-        return [bookmark_write(self._backbone, at, moved.get(at)) for at in gone | moved.keys()]
+        return [bookmark_write(self._internal, at, moved.get(at)) for at in gone | moved.keys()]

@@ -1,10 +1,10 @@
-"""A shard's now, from the bulletins of all readers."""
+"""A shard's now, from the progress reports of all readers."""
 
 import heapq
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from monitor.cluster.shard_record import Bulletin, Reach
+from monitor.cluster.shard_record import PartitionProgress, ReaderProgress
 from monitor.config.times import SECOND
 from monitor.kafka.reader import Partition
 from monitor.window.clock import Mark, time_read
@@ -13,17 +13,17 @@ _FRESH = 10 * SECOND
 
 
 @dataclass(frozen=True, slots=True)
-class Heard:
+class LatestProgress:
     """The latest about one input partition."""
 
-    reach: Reach
+    reported: PartitionProgress
     answered_at: int
     idle_at: int | None  # the last answer at which it was idle
     backlog_ended_at: int  # the first such answer after a time with none
 
 
 class ShardClock:
-    """A bulletin vouches only for the moment of the broker's answer, and each reader has its own.
+    """A reader's progress vouches only for the moment of the broker's answer, and each reader has its own.
 
     So all input is known only as of the oldest of those moments, and nothing reported later may move now. A reader
     that is dead or frozen stops time, and one that is fast cannot run ahead of what a slow one has yet to see.
@@ -31,22 +31,22 @@ class ShardClock:
 
     def __init__(self, topics: Collection[str]) -> None:
         self._topics = topics
-        self._listing = Bulletin(0, [], {})  # the newest
-        self._heard: dict[Partition, Heard] = {}
+        self._listing = ReaderProgress(0, [], {})  # the newest
+        self._latest: dict[Partition, LatestProgress] = {}
         self._newest: Mark | None = None  # as of the oldest moment
         self._later: list[tuple[int, Mark]] = []  # a heap of those reported since
 
-    def hear(self, bulletin: Bulletin) -> None:
-        at = bulletin.answered_at
+    def hear(self, progress: ReaderProgress) -> None:
+        at = progress.answered_at
         if at >= self._listing.answered_at:
-            self._listing = bulletin
-        for reach in bulletin.reaches:
-            last = self._heard.get(reach.partition)
+            self._listing = progress
+        for reported in progress.partitions:
+            last = self._latest.get(reported.partition)
             idle_at, ended_at = (last.idle_at, last.backlog_ended_at) if last else (None, at)
-            if reach.idle:
+            if reported.idle:
                 idle_at, ended_at = at, at if idle_at is None or at - idle_at > _FRESH else ended_at
-            self._heard[reach.partition] = Heard(reach, at, idle_at, ended_at)
-        if marks := [reach.vouched for reach in bulletin.reaches if reach.vouched]:
+            self._latest[reported.partition] = LatestProgress(reported, at, idle_at, ended_at)
+        if marks := [reported.vouched for reported in progress.partitions if reported.vouched]:
             heapq.heappush(self._later, (at, max(marks)))
 
     def read_to(self) -> int | None:
@@ -57,7 +57,7 @@ class ShardClock:
         while self._later and self._later[0][0] <= moment:
             mark = heapq.heappop(self._later)[1]
             self._newest = max(mark, self._newest or mark)
-        unread = [each.reach.vouched for each in inputs if not each.reach.idle]
+        unread = [each.reported.vouched for each in inputs if not each.reported.idle]
         if self._newest is None:
             return None
         return time_read([*unread, self._newest] if unread else [], self._newest, moment)
@@ -65,7 +65,7 @@ class ShardClock:
     @property
     def read_through(self) -> int:
         """On the wall clock: every record that reached Kafka before then has reached this shard."""
-        return min((each.reach.read_through for each in self._inputs()), default=0)
+        return min((each.reported.read_through for each in self._inputs()), default=0)
 
     def caught_up(self, wall_clock: int) -> bool:
         """Whether every input was read to its end just now, and `read_to` takes in every backlog."""
@@ -79,10 +79,10 @@ class ShardClock:
         inputs = self._inputs()
         return bool(inputs) and all(each.idle_at is not None and each.idle_at >= moment for each in inputs)
 
-    def _inputs(self) -> list[Heard]:
+    def _inputs(self) -> list[LatestProgress]:
         """Empty until every input partition has been heard of."""
         counts = {topic: count for topic, count in self._listing.inputs.items() if topic in self._topics}
         try:
-            return [self._heard[Partition(topic, number)] for topic in counts for number in range(counts[topic])]
+            return [self._latest[Partition(topic, number)] for topic in counts for number in range(counts[topic])]
         except KeyError:
             return []

@@ -9,8 +9,8 @@ from threading import Event
 
 import msgspec
 
-from monitor.cluster.fenced import FencedAdmin
-from monitor.cluster.snapshot import Answers, Call, Snapshot
+from monitor.cluster.answers import Answers, Call, ShardAnswer
+from monitor.cluster.fenced import FencedOutputs
 from monitor.cluster.state import State, decider_writes
 from monitor.cluster.topics import InternalTopics
 from monitor.config.logs import Throttle
@@ -35,14 +35,14 @@ _RECALL_AFTER = 1.0  # seconds, when the answers could not be added
 _NOTABLE_DISAGREEMENTS = 5  # in a row
 
 
-class Deciding:
-    """Lasts until its seat is lost or an error is raised. The next one carries on from the topics."""
+class DeciderRole:
+    """Lasts until its assignment is lost or an error is raised. The next one carries on from the topics."""
 
     def __init__(
         self,
         config: Config,
-        backbone: InternalTopics,
-        board: LatestReport,
+        internal: InternalTopics,
+        latest: LatestReport,
         sweep_due: Event,
         first: Models,
         totals: PublishingTotals,
@@ -52,10 +52,10 @@ class Deciding:
         self.caught_up = False
         self.owes_sweep = True
         self.sweep_seconds: float | None = None
-        self._config, self._backbone, self._board, self._sweep_due = config, backbone, board, sweep_due
+        self._config, self._internal, self._latest, self._sweep_due = config, internal, latest, sweep_due
         self._answers: Answers | None = None  # while a sweep is open
         self._answered = False  # whether every shard has answered the last call
-        self._heard: list[Snapshot] | None = None  # the answers to a call, once all have come or time has run out
+        self._last_answers: list[ShardAnswer] | None = None  # once all have come, or time has run out
         self._called: dict[Owner, ThresholdState] = {}  # the thresholds that those answers count at
         self._called_at = 0.0
         self._recall_at: float | None = 0.0
@@ -63,17 +63,17 @@ class Deciding:
         self._disagreements, self._warnings = 0, Throttle(log)
         self._summed: list[Windows] = []
         with ExitStack() as cleanup:
-            self._outputs = cleanup.enter_context(closing(FencedAdmin(config.kafka, backbone.decider_group)))
-            writer = Writer(id=backbone.name, started=0, group=f"{backbone.name}-publisher")
+            self._outputs = cleanup.enter_context(closing(FencedOutputs(config.kafka, internal.decider_group)))
+            writer = Writer(id=internal.name, started=0, group=f"{internal.name}-publisher")
             self.publisher = Publisher(config.kafka, self._outputs, self.decider, writer, totals)
             self._alert_publisher = AlertPublisher(config.kafka, self._outputs, self.decider, totals)
-            self.decider.restore(State(backbone).decider)
+            self.decider.restore(State(internal).decider)
             self._saved = self._published()
             self.decider.thresholds.expect(first, named_in=config.models)
             self.decider.configure(config)
             self._reader = cleanup.enter_context(closing(open_reader(config.kafka)))
-            self._reader.assign(backbone.ends([Partition(backbone.tallies, 0)]))
-            cleanup.callback(board.clear)
+            self._reader.assign(internal.ends([Partition(internal.tallies, 0)]))
+            cleanup.callback(latest.clear)
             self.close = cleanup.pop_all().close
         log.info("Deciding for the cluster")
 
@@ -84,14 +84,14 @@ class Deciding:
             self._serve()
         answers, now = self._answers, time.monotonic()
         records = [value for share in self._reader.poll(100, 0) for value in share.values if value]
-        if answers and sum(map(answers.add, records)) and len(answers.snapshots) == len(self._backbone.shards):
+        if answers and sum(map(answers.add, records)) and len(answers.by_shard) == len(self._internal.shards):
             self._answered = True
-            self._hear(answers)
-            self._sweep(list(answers.snapshots.values()))
+            self._note_answers(answers)
+            self._sweep(list(answers.by_shard.values()))
             return
         overdue = not self._answered and now - self._called_at > _PATIENCE
         if overdue and answers:
-            self._hear(answers)
+            self._note_answers(answers)
         if overdue and self.caught_up:
             self._hold()
         if (self._sweep_due.is_set() and (self._answered or overdue)) or (
@@ -99,23 +99,23 @@ class Deciding:
         ):
             self._call()
 
-    def _hear(self, answers: Answers) -> None:
-        self._heard, self._called = list(answers.snapshots.values()), dict(answers.call.standings)
+    def _note_answers(self, answers: Answers) -> None:
+        self._last_answers, self._called = list(answers.by_shard.values()), dict(answers.call.thresholds)
 
     def _serve(self) -> None:
         """Publish people's changes and mend the thresholds topic, whatever state the inputs and the shards are in.
 
         Only a shard that has other `models` holds that up, or deciders would undo each other during a rollout.
         """
-        revision, sound = self.publisher.revision, self.publisher.watch()
-        if (messages := self.publisher.urgent()) and sound and self._heard is not None:
+        revision, sound = self.publisher.revision, self.publisher.poll()
+        if (messages := self.publisher.urgent()) and sound and self._last_answers is not None:
             expected = self._empty_counter(self._called)
-            if all(snapshot.tag == layout_tag(expected, snapshot.tab.now) for snapshot in self._heard):
+            if all(answer.tag == layout_tag(expected, answer.checkpoint.now) for answer in self._last_answers):
                 self.publisher.publish(messages)
             elif self._answered and self._recall_at is None:
                 self._call_again()
         if self.publisher.revision != revision:
-            self._board.post_thresholds(self.decider)
+            self._latest.post_thresholds(self.decider)
             self._recall_at = 0.0
         self._save()
 
@@ -124,27 +124,27 @@ class Deciding:
 
     def _save(self, *, alerts_changed: bool = False) -> None:
         if (alerts_changed or self._published() != self._saved) and not self._outputs.spent:
-            self._outputs.write(decider_writes(self._backbone, self.decider.snapshot()))
+            self._outputs.write(decider_writes(self._internal, self.decider.snapshot()))
             self._saved = self._published()
 
     def _call(self) -> None:
         self._sweep_due.clear()
         self.owes_sweep = True
-        standings = [(owner, replace(each, sequence=0)) for owner, each in self.decider.thresholds.standings.items()]
-        call = Call(token_hex(8), standings, self._latest_now)  # another writer's sequence may not fit its encoding
-        self._backbone.send(self._backbone.calls, [Outgoing(None, msgspec.msgpack.encode(call))])
+        states = [(owner, replace(each, sequence=0)) for owner, each in self.decider.thresholds.standings.items()]
+        call = Call(token_hex(8), states, self._latest_now)  # another writer's sequence may not fit its encoding
+        self._internal.send(self._internal.calls, [Outgoing(None, msgspec.msgpack.encode(call))])
         self._answers, self._answered = Answers(call), False
         self._called_at, self._recall_at = time.monotonic(), None
 
-    def _sweep(self, snapshots: list[Snapshot]) -> None:
+    def _sweep(self, shard_answers: list[ShardAnswer]) -> None:
         """Until all have answered as caught up, the sweep stays open for their next answers."""
         started, decider = time.monotonic(), self.decider
-        caught_up = all(snapshot.caught_up for snapshot in snapshots)
-        nows = [snapshot.tab.now for snapshot in snapshots if snapshot.tab.now is not None]
+        caught_up = all(answer.caught_up for answer in shard_answers)
+        nows = [answer.checkpoint.now for answer in shard_answers if answer.checkpoint.now is not None]
         if not nows or (not caught_up and max(nows) > (self._latest_now or 0)):
             self.owes_sweep = False  # there is no input yet, or the shards are working through a backlog
         self._latest_now = max([*nows, self._latest_now or 0]) or None
-        if len(nows) < len(snapshots) or not self._add_up(snapshots, max(min(nows), decider.now or 0)):
+        if len(nows) < len(shard_answers) or not self._add_up(shard_answers, max(min(nows), decider.now or 0)):
             self._hold()
             if caught_up and nows:
                 self._call_again()
@@ -158,7 +158,7 @@ class Deciding:
             current = self.publisher.offer(messages)
             self._save()
         if self._has_counts() and current:
-            self._board.post(decider)
+            self._latest.post(decider)
             self.owes_sweep = False
             self.caught_up, self.sweep_seconds = caught_up, time.monotonic() - started
         else:  # a threshold moved, and the shards must count again
@@ -172,30 +172,30 @@ class Deciding:
 
     def _alert(self) -> None:
         evaluated = self.decider.evaluate_alerts()
-        self._alert_publisher.watch()
+        self._alert_publisher.poll()
         self._save(alerts_changed=self._alert_publisher.publish() or evaluated)
 
-    def _add_up(self, snapshots: list[Snapshot], now: int) -> bool:
+    def _add_up(self, shard_answers: list[ShardAnswer], now: int) -> bool:
         """False if they do not all have the tag that is expected, in which case nothing changes."""
         total = self._empty_counter(self.decider.thresholds.standings)
-        if {snapshot.tag for snapshot in snapshots} != {layout_tag(total, now)}:
+        if {answer.tag for answer in shard_answers} != {layout_tag(total, now)}:
             return False
-        add_up(total, [each.tab for each in snapshots], [each.models for each in snapshots], now)
+        add_up(total, [each.checkpoint for each in shard_answers], [each.models for each in shard_answers], now)
         self.decider.use_counts(total)
-        self._summed = [watch.windows for watch in self.decider.watches.values()]
+        self._summed = [model_state.windows for model_state in self.decider.watches.values()]
         return True
 
-    def _empty_counter(self, standings: dict[Owner, ThresholdState]) -> Counter:
+    def _empty_counter(self, states: dict[Owner, ThresholdState]) -> Counter:
         """It is laid out like a shard that has this decider's models and these thresholds."""
-        return empty_counter(self._config, by_model(standings, self._config.models))
+        return empty_counter(self._config, by_model(states, self._config.models))
 
     def _has_counts(self) -> bool:
         """The counter starts its windows afresh when a threshold moves, and here has no rows to fill them from."""
-        return self._summed == [watch.windows for watch in self.decider.watches.values()]
+        return self._summed == [model_state.windows for model_state in self.decider.watches.values()]
 
     def _hold(self) -> None:
         """Report the last counts as `behind`."""
         if self.caught_up and self._has_counts():
             self.decider.decide(caught_up=False)
-            self._board.post(self.decider)
+            self._latest.post(self.decider)
         self.caught_up = False

@@ -32,8 +32,8 @@ class Expired:
         delay = stamp_time(waiting.table.read("label", matches.address)) - self.ts[matches.asked]
         if model.recurring_ids:
             met = np.unique(matches.address[(delay >= 0) & (delay <= model.horizon)])
-            keys, verdicts = waiting.table.read("key", met), read_verdicts(waiting.table, met)
-            ledger.applied.add(keys, verdicts, ledger.catalogue.limits.recurrences)
+            keys, columns = waiting.table.read("key", met), read_verdicts(waiting.table, met)
+            ledger.applied.add(keys, columns, ledger.catalogue.limits.recurrences)
         else:
             met = matches.address[delay < model.horizon + max(model.windows) + model.step]
         waiting.remove(met)

@@ -10,7 +10,7 @@ from monitor.kafka.reader import UnavailableError
 from monitor.kafka.writer import Outgoing
 
 
-class FencedAdmin(Outputs):
+class FencedOutputs(Outputs):
     """Making one fences every earlier decider, so what is then read from the topics is final.
 
     After a send fails it sends nothing more: another decider may have used those sequence numbers since.

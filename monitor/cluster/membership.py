@@ -36,28 +36,28 @@ _NO_GENERATION = -1
 
 
 @dataclass(frozen=True)
-class Seat:
-    """One generation's assignment. The broker refuses offsets that come with the `ticket` of an earlier one."""
+class Assignment:
+    """One generation's assignment. The broker refuses offsets that come with the `generation` of an earlier one."""
 
     partitions: frozenset[Partition] = frozenset()
-    ticket: Any = None
+    generation: Any = None
 
 
 class Listener(ConsumerRebalanceListener):  # type: ignore[misc]
-    def __init__(self, consumer: Any, take: Callable[[Seat], None]) -> None:
+    def __init__(self, consumer: Any, take: Callable[[Assignment], None]) -> None:
         self._consumer, self._take = consumer, take
 
     def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
-        """Most will come back, so the seat stands until the next is known."""
+        """Most will come back, so the assignment stands until the next is known."""
 
     def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
         self._consumer.pause(*assigned)
         for partition in assigned:
             self._consumer.seek(partition, 0)  # or it would look for an offset to fetch from
-        self._take(Seat(frozenset(Partition(*each) for each in assigned), self._consumer.group_metadata()))
+        self._take(Assignment(frozenset(Partition(*each) for each in assigned), self._consumer.group_metadata()))
 
     def on_partitions_lost(self, lost: Collection[TopicPartition]) -> None:
-        self._take(Seat())
+        self._take(Assignment())
 
 
 class Membership:
@@ -65,7 +65,7 @@ class Membership:
 
     def __init__(self, config: KafkaConfig, group: str, topics: Collection[str]) -> None:
         self._config, self._group, self._topics = config, group, sorted(topics)
-        self._seat = Seat()
+        self._assignment = Assignment()
         self._failure: MonitorError | None = None
         self._leaving = threading.Event()
         self._warnings = Throttle(log)
@@ -73,11 +73,11 @@ class Membership:
         self._thread.start()
 
     @property
-    def seat(self) -> Seat:
+    def assignment(self) -> Assignment:
         """It may be out of date. Raises `RefusedError` if the group cannot be joined."""
         if self._failure:
             raise self._failure
-        return self._seat
+        return self._assignment
 
     def leave(self) -> None:
         """Begin to, so that the others need not wait for a timeout."""
@@ -87,8 +87,8 @@ class Membership:
         self.leave()
         self._thread.join(2 * self._config.timeout_seconds)
 
-    def _take(self, seat: Seat) -> None:
-        self._seat = seat
+    def _take(self, assignment: Assignment) -> None:
+        self._assignment = assignment
 
     def _stay(self) -> None:
         while not self._leaving.is_set() and not self._failure:
@@ -101,7 +101,7 @@ class Membership:
                     self._leaving.wait(1)
                 else:
                     self._failure = failure
-            self._seat = Seat()
+            self._assignment = Assignment()
 
     def _attend(self) -> None:
         with closing(open_client(KafkaConsumer, self._config, group_id=self._group, **_SETTINGS)) as consumer:
@@ -112,10 +112,10 @@ class Membership:
 
     def _finish_joining(self, consumer: Any) -> None:
         """kafka-python forgets a join that new partitions set off, if it ends between two polls. Then start afresh."""
-        last = self._seat.ticket.generation_id if self._seat.ticket else _NO_GENERATION
+        last = self._assignment.generation.generation_id if self._assignment.generation else _NO_GENERATION
         polls_since_answer = 0
-        while (ticket := consumer.group_metadata()) != self._seat.ticket and not self._leaving.is_set():
-            polls_since_answer += ticket.generation_id not in (last, _NO_GENERATION)
+        while (generation := consumer.group_metadata()) != self._assignment.generation and not self._leaving.is_set():
+            polls_since_answer += generation.generation_id not in (last, _NO_GENERATION)
             if polls_since_answer > _MOST_POLLS:
                 raise UnavailableError(f"a rebalance of group {self._group} did not finish")
             consumer.poll(_JOINING_POLL_MS)

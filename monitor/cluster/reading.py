@@ -1,4 +1,4 @@
-"""The reader's role: input messages in, parcels for the shards out."""
+"""The reader's role: input messages in, records for the shards out."""
 
 import time
 from collections.abc import Collection, Mapping
@@ -9,8 +9,8 @@ from kafka import OffsetAndMetadata
 from msgspec import Struct, structs
 
 from monitor.cluster.bookmark_copies import BookmarkCopies
-from monitor.cluster.membership import Seat
-from monitor.cluster.shard_record import Bulletin, Reach, ShardRecord, address
+from monitor.cluster.membership import Assignment
+from monitor.cluster.shard_record import PartitionProgress, ReaderProgress, ShardRecord, address
 from monitor.cluster.topics import InternalTopics
 from monitor.cluster.transactions import Commit, Transactor, Write
 from monitor.config.root import Config
@@ -54,30 +54,36 @@ class PacedClock(Clock[Partition]):
         return read_to is not None and self.others is not None and self.others < read_to
 
 
-class Reading:
-    """Lasts as long as one seat. Parcels and offsets go in one transaction, so shards get each message once.
+class ReaderRole:
+    """Lasts as long as one assignment. Records and offsets go in one transaction, so shards get each message once.
 
     After any error, close it and make another, which goes on from the offsets that were committed.
     """
 
     def __init__(
-        self, config: Config, backbone: InternalTopics, seat: Seat, member: str, seed: Bookmarks, accept_loss: bool
+        self,
+        config: Config,
+        internal: InternalTopics,
+        assignment: Assignment,
+        member: str,
+        seed: Bookmarks,
+        accept_loss: bool,
     ) -> None:
-        self.seat, self._backbone = seat, backbone
+        self.assignment, self._internal = assignment, internal
         self._rejects, self._clock = RejectLog(), PacedClock()
         self._batches: list[Batch] = []
         self._rows = 0
         self._written_at = time.monotonic()
         with ExitStack() as cleanup:
-            transactor = Transactor(config.kafka, f"{backbone.readers_group}-{member}", compressed=True)
+            transactor = Transactor(config.kafka, f"{internal.readers_group}-{member}", compressed=True)
             self._transactor = cleanup.enter_context(closing(transactor))
-            notes = _notes(backbone.final_commits(seat.partitions))
+            notes = _notes(internal.final_commits(assignment.partitions))
             topics = {source.topic for source in config.inputs}
-            self._copies = BookmarkCopies(backbone, topics, commits_missing=len(notes) < len(seat.partitions))
-            saved = _bookmarks(seat.partitions, notes, self._copies.saved, seed)
-            self._assigner = Assigner(backbone, topics, saved, accept_loss, only=seat.partitions)
+            self._copies = BookmarkCopies(internal, topics, commits_missing=len(notes) < len(assignment.partitions))
+            saved = _bookmarks(assignment.partitions, notes, self._copies.saved, seed)
+            self._assigner = Assigner(internal, topics, saved, accept_loss, only=assignment.partitions)
             reader = cleanup.enter_context(closing(open_reader(config.kafka)))
-            self.source = KafkaSource(config, backbone, reader, self._assigner, self._rejects, self._clock)
+            self.source = KafkaSource(config, internal, reader, self._assigner, self._rejects, self._clock)
             self.source.ask()
             self.close = cleanup.pop_all().close
 
@@ -99,23 +105,26 @@ class Reading:
         return bool(batches)
 
     def _write(self) -> None:
-        progress, bookmarks, backbone = self._clock.partitions, self.source.bookmarks(), self._backbone
-        bulletin = Bulletin(
+        partitions, bookmarks, internal = self._clock.partitions, self.source.bookmarks(), self._internal
+        progress = ReaderProgress(
             self._clock.answered_at,
-            [Reach(partition, read.mark, read.idle, read.read_through) for partition, read in progress.items()],
+            [
+                PartitionProgress(partition, read.mark, read.idle, read.read_through)
+                for partition, read in partitions.items()
+            ],
             {name: len(topic.partitions) for name, topic in self._assigner.found.items()},
         )
-        endings = [ShardRecord(bulletin=bulletin, gaps=self.source.gaps.take())] * len(backbone.shards)
+        endings = [ShardRecord(progress=progress, gaps=self.source.gaps.take())] * len(internal.shards)
         filtered = sum(batch.filtered for batch in self._batches)
         endings[0] = structs.replace(endings[0], rejected=dict(self._rejects.counts), filtered=filtered)
         notes = [
-            Note(mark, progress[mark.partition].idle, bookmarks.backfilled_to, progress[mark.partition].reached)
+            Note(mark, partitions[mark.partition].idle, bookmarks.backfilled_to, partitions[mark.partition].reached)
             for mark in bookmarks.partitions
         ]
         copies = self._copies.writes(bookmarks.partitions, self._assigner.found, quiet=not self._batches)
         self._transactor.write(
-            [Write(backbone.rows, shard, None, record) for shard, record in address(self._batches, endings)] + copies,
-            self.seat,
+            [Write(internal.rows, shard, None, record) for shard, record in address(self._batches, endings)] + copies,
+            self.assignment,
             {n.bookmark.partition: Commit(n.bookmark.position, msgspec.json.encode(n).decode()) for n in notes},
         )
         self._batches, self._rows = [], 0
@@ -123,8 +132,8 @@ class Reading:
 
     def _slowest_other(self) -> int | None:
         inputs = {partition for topic in self._assigner.found.values() for partition in topic.partitions}
-        notes = _notes(self._backbone.commits())
-        unread = [notes.get(at) for at in inputs - self.seat.partitions if at not in notes or not notes[at].idle]
+        notes = _notes(self._internal.commits())
+        unread = [notes.get(at) for at in inputs - self.assignment.partitions if at not in notes or not notes[at].idle]
         return min(((note and note.reached) or 0 for note in unread), default=None)
 
 

@@ -9,10 +9,10 @@ from secrets import token_hex
 from threading import Event
 
 from monitor.cluster.accepted_loss import AcceptedLoss
-from monitor.cluster.counting import Counting
-from monitor.cluster.deciding import Deciding
+from monitor.cluster.counting import ShardsRole
+from monitor.cluster.deciding import DeciderRole
 from monitor.cluster.membership import Membership
-from monitor.cluster.reading import Reading
+from monitor.cluster.reading import ReaderRole
 from monitor.cluster.seed import begin
 from monitor.cluster.state import State
 from monitor.cluster.topics import InternalTopics
@@ -34,14 +34,14 @@ _POLL_SECONDS = 0.2
 _RETRY_SECONDS = 0.5
 
 
-def run_replica(config: Config, board: LatestReport, controls: Controls) -> None:
+def run_replica(config: Config, latest: LatestReport, controls: Controls) -> None:
     """Until told to stop, or until an error that waiting cannot cure. A reload leaves the groups and joins again."""
-    vitals = board.condition = Vitals()
-    amnesty = AcceptedLoss(controls.accept_loss, since=wall_clock())
+    vitals = latest.condition = Vitals()
+    accepted_loss = AcceptedLoss(controls.accept_loss, since=wall_clock())
     collect_garbage_rarely()
     first = config.models
     while not controls.stop.is_set():
-        config = Replica(config, board, vitals, controls, amnesty, first).run()
+        config = Replica(config, latest, vitals, controls, accepted_loss, first).run()
     log.info("Stopped")
 
 
@@ -51,20 +51,20 @@ class Replica:
     def __init__(
         self,
         config: Config,
-        board: LatestReport,
+        latest: LatestReport,
         vitals: Vitals,
         controls: Controls,
-        amnesty: AcceptedLoss,
+        accepted_loss: AcceptedLoss,
         first: Models,
     ) -> None:
         assert config.cluster
-        self._config, self._board, self._vitals, self._controls = config, board, vitals, controls
-        self._amnesty, self._first_models = amnesty, first
-        self._backbone = InternalTopics(config.kafka, config.cluster)
+        self._config, self._latest, self._vitals, self._controls = config, latest, vitals, controls
+        self._accepted_loss, self._first_models = accepted_loss, first
+        self._internal = InternalTopics(config.kafka, config.cluster)
         self._member = token_hex(8)
-        self._reading: Reading | None = None
-        self._counting = Counting(config, self._backbone, self._member, amnesty)
-        self._deciding: Deciding | None = None
+        self._reading: ReaderRole | None = None
+        self._counting = ShardsRole(config, self._internal, self._member, accepted_loss)
+        self._deciding: DeciderRole | None = None
         self._sweep_due, self._save_due = Event(), Event()
         self._retry_at: dict[str, float] = {}  # by role, while it is failing
         self._budget = Budget(config.limits)
@@ -72,17 +72,17 @@ class Replica:
 
     def run(self) -> Config:
         """Return the configuration to go on with."""
-        config, backbone, stop = self._config, self._backbone, self._controls.stop
+        config, internal, stop = self._config, self._internal, self._controls.stop
         with ExitStack() as cleanup:
-            cleanup.callback(backbone.close)
+            cleanup.callback(internal.close)
             if (seed := self._begin()) is None:
                 return config
             readers, shards, decider = groups = [
                 cleanup.enter_context(closing(Membership(config.kafka, group, topics)))
                 for group, topics in [
-                    (backbone.readers_group, {source.topic for source in config.inputs}),
-                    (backbone.shards_group, [backbone.rows]),
-                    (backbone.decider_group, [backbone.tallies]),
+                    (internal.readers_group, {source.topic for source in config.inputs}),
+                    (internal.shards_group, [internal.rows]),
+                    (internal.decider_group, [internal.tallies]),
                 ]
             ]
             for end in (self._stop_reading, self._counting.close, self._stop_deciding, *(g.leave for g in groups)):
@@ -97,60 +97,60 @@ class Replica:
                 started, wait = time.monotonic(), 0 if busy else _POLL_SECONDS
                 read = self._read(readers, seed, wait)
                 busy = self._count(shards, 0 if self._reading else wait)
-                self._amnesty.review(self._counting.shards.values())
+                self._accepted_loss.review(self._counting.shards.values())
                 self._decide(decider)
-                self._note_vitals(progressed=read or busy, decides=bool(decider.seat.partitions))
+                self._note_vitals(progressed=read or busy, decides=bool(decider.assignment.partitions))
                 if not (read or busy):
                     stop.wait(started + wait - time.monotonic())
             with suppress(UnavailableError):  # the next holder can do without it
-                self._counting.save(shards.seat)
+                self._counting.save(shards.assignment)
         return config
 
     def _begin(self) -> Bookmarks | None:
         """None if told to stop first."""
         while not self._controls.stop.is_set():
             with self._attempt("start"):
-                self._backbone.prepare()
-                refuse_changes_out_of_bounds(dict(State(self._backbone).decider.thresholds), self._config.models)
-                return begin(self._config, self._backbone, self._amnesty.for_changes)
+                self._internal.prepare()
+                refuse_changes_out_of_bounds(dict(State(self._internal).decider.thresholds), self._config.models)
+                return begin(self._config, self._internal, self._accepted_loss.for_changes)
             self._vitals.note_turn(None, progressed=True)
             self._controls.stop.wait(_RETRY_SECONDS)
         return None
 
     def _read(self, group: Membership, seed: Bookmarks, wait: float) -> bool:
-        seat = group.seat
-        if self._reading and self._reading.seat != seat:
+        assignment = group.assignment
+        if self._reading and self._reading.assignment != assignment:
             self._stop_reading()
-        if seat.partitions and self._may_try("read"):
+        if assignment.partitions and self._may_try("read"):
             with self._attempt("read", self._stop_reading):
-                self._reading = self._reading or Reading(
-                    self._config, self._backbone, seat, self._member, seed, self._amnesty.for_gaps
+                self._reading = self._reading or ReaderRole(
+                    self._config, self._internal, assignment, self._member, seed, self._accepted_loss.for_gaps
                 )
                 return self._reading.turn(wait)
         return False
 
     def _count(self, group: Membership, wait: float) -> bool:
-        seat, counting = group.seat, self._counting
+        assignment, counting = group.assignment, self._counting
         if self._save_due.is_set():
             self._save_due.clear()
             with self._attempt("save"):
-                counting.save(seat)
+                counting.save(assignment)
                 self._vitals.checkpointed_at = time.time()
         if self._may_try("count"):
             with self._attempt("count"):
-                counting.hold(seat.partitions)
+                counting.hold(assignment.partitions)
                 return bool(counting.shards) and counting.turn(wait, has_room=self._nbytes < self._budget.memory)
         return False
 
     def _decide(self, group: Membership) -> None:
-        if not group.seat.partitions:
+        if not group.assignment.partitions:
             self._stop_deciding()
         elif self._may_try("decide"):
             with self._attempt("decide", self._stop_deciding):
-                self._deciding = self._deciding or Deciding(
+                self._deciding = self._deciding or DeciderRole(
                     self._config,
-                    self._backbone,
-                    self._board,
+                    self._internal,
+                    self._latest,
                     self._sweep_due,
                     self._first_models,
                     self._vitals.publishing,

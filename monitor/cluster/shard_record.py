@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from monitor.cluster.packing import Columns, pack, unpack
@@ -19,7 +19,7 @@ from monitor.window.clock import Mark
 _USUAL_ROW = 40  # bytes
 
 
-class Reach(Struct, frozen=True, array_like=True, gc=False):
+class PartitionProgress(Struct, frozen=True, array_like=True, gc=False):
     """How far one input partition has been read."""
 
     partition: Partition
@@ -28,11 +28,11 @@ class Reach(Struct, frozen=True, array_like=True, gc=False):
     read_through: int = 0  # on the wall clock: every record written before then has been read
 
 
-class Bulletin(Struct, frozen=True, array_like=True, gc=False):
+class ReaderProgress(Struct, frozen=True, array_like=True, gc=False):
     """One reader's progress, which every shard gets after the rows that it covers."""
 
     answered_at: int
-    reaches: list[Reach]
+    partitions: list[PartitionProgress]
     inputs: dict[str, int]  # the number of partitions in each input topic, whoever reads them
 
 
@@ -40,7 +40,7 @@ class ShardRecord(Struct, frozen=True, omit_defaults=True, gc=False):
     predictions: Columns = {}
     labels: Columns = {}
     newest: int = 0  # of their times
-    bulletin: Bulletin | None = None
+    progress: ReaderProgress | None = field(default=None, name="bulletin")
     gaps: list[Gap] = []
     rejected: dict[str, int] = {}
     filtered: int = 0
@@ -67,13 +67,13 @@ def address(batches: Sequence[Batch], endings: Sequence[ShardRecord]) -> Iterato
             yield shard, record
 
 
-def contents(parcels: Sequence[ShardRecord], config: Config) -> Batch:
-    predictions = [unpack(Predictions, each.predictions, config) for each in parcels if each.predictions]
-    labels = [unpack(Labels, each.labels, config) for each in parcels if each.labels]
+def contents(records: Sequence[ShardRecord], config: Config) -> Batch:
+    predictions = [unpack(Predictions, each.predictions, config) for each in records if each.predictions]
+    labels = [unpack(Labels, each.labels, config) for each in records if each.labels]
     return Batch(
         joined(predictions) if predictions else NO_PREDICTIONS,
         joined(labels) if labels else NO_LABELS,
-        filtered=sum(each.filtered for each in parcels),
+        filtered=sum(each.filtered for each in records),
     )
 
 

@@ -22,7 +22,7 @@ class Origin(Struct, frozen=True):
 
 
 class Base(Struct, frozen=True):
-    """A shard's rows, written again. Those parcels lie between `start` and `end`, and replace all before `start`."""
+    """A shard's rows, written again. Those records lie between `start` and `end`, and replace all before `start`."""
 
     id: str
     start: int
@@ -40,8 +40,8 @@ class ShardCheckpoint(CounterState, frozen=True, kw_only=True):
 class State:
     """The topic as it was when this was made."""
 
-    def __init__(self, backbone: InternalTopics) -> None:
-        self._saved: Mapping[bytes, bytes] = backbone.saved()
+    def __init__(self, internal: InternalTopics) -> None:
+        self._saved: Mapping[bytes, bytes] = internal.saved()
 
     @property
     def origin(self) -> Origin | None:
@@ -62,26 +62,26 @@ class State:
         copies = [value for key, value in self._saved.items() if key.startswith(b"input ")]
         return [msgspec.json.decode(value, type=Bookmark) for value in copies]
 
-    def tab(self, shard: int) -> ShardCheckpoint:
+    def checkpoint(self, shard: int) -> ShardCheckpoint:
         return msgspec.json.decode(self._saved.get(b"shard %d" % shard, b"{}"), type=ShardCheckpoint)
 
 
-def origin_write(backbone: InternalTopics, origin: Origin) -> Write:
-    return Write(backbone.state, 0, b"origin", msgspec.json.encode(origin))
+def origin_write(internal: InternalTopics, origin: Origin) -> Write:
+    return Write(internal.state, 0, b"origin", msgspec.json.encode(origin))
 
 
-def tab_write(backbone: InternalTopics, shard: int, tab: ShardCheckpoint) -> Write:
-    return Write(backbone.state, 0, b"shard %d" % shard, msgspec.json.encode(tab))
+def checkpoint_write(internal: InternalTopics, shard: int, checkpoint: ShardCheckpoint) -> Write:
+    return Write(internal.state, 0, b"shard %d" % shard, msgspec.json.encode(checkpoint))
 
 
-def bookmark_write(backbone: InternalTopics, partition: Partition, bookmark: Bookmark | None) -> Write:
+def bookmark_write(internal: InternalTopics, partition: Partition, bookmark: Bookmark | None) -> Write:
     """With None, the copy is deleted."""
-    return Write(backbone.state, 0, f"input {partition}".encode(), msgspec.json.encode(bookmark) if bookmark else None)
+    return Write(internal.state, 0, f"input {partition}".encode(), msgspec.json.encode(bookmark) if bookmark else None)
 
 
-def decider_writes(backbone: InternalTopics, state: DeciderState) -> list[Write]:
+def decider_writes(internal: InternalTopics, state: DeciderState) -> list[Write]:
     """They must go in one transaction. A threshold that was never published is left to each replica's configuration."""
     published = [(owner, each) for owner, each in state.thresholds if each.sequence]
     pieces = cut(zlib.compress(msgspec.json.encode(msgspec.structs.replace(state, thresholds=published)), 1))
-    writes = [Write(backbone.state, 0, b"alerts %d" % number, piece) for number, piece in enumerate(pieces)]
-    return [*writes, Write(backbone.state, 0, b"alerts", b"%d" % len(pieces))]
+    writes = [Write(internal.state, 0, b"alerts %d" % number, piece) for number, piece in enumerate(pieces)]
+    return [*writes, Write(internal.state, 0, b"alerts", b"%d" % len(pieces))]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from kafka import OffsetAndMetadata, TopicPartition, errors
 
-from monitor.cluster.membership import Seat
+from monitor.cluster.membership import Assignment
 from monitor.config.kafka import KafkaConfig
 from monitor.kafka.login import explain, open_client
 from monitor.kafka.reader import Partition
@@ -57,17 +57,20 @@ class Transactor:
         self._await(self._producer.init_transactions)
 
     def write(
-        self, writes: Sequence[Write], seat: Seat | None = None, commits: Mapping[Partition, Commit] | None = None
+        self,
+        writes: Sequence[Write],
+        assignment: Assignment | None = None,
+        commits: Mapping[Partition, Commit] | None = None,
     ) -> list[int]:
-        """Return the writes' offsets. With `commits`, nothing is written unless the seat is its group's latest."""
+        """Return the writes' offsets. With `commits`, nothing is written unless the assignment is the latest."""
 
         def transact() -> list[int]:
             producer = self._producer
             producer.begin_transaction()
             sends = [producer.send(each.topic, each.value, each.key, partition=each.partition) for each in writes]
-            if seat and commits:
+            if assignment and commits:
                 offsets = {TopicPartition(*at): OffsetAndMetadata(*commit, -1) for at, commit in commits.items()}
-                producer.send_offsets_to_transaction(offsets, seat.ticket)
+                producer.send_offsets_to_transaction(offsets, assignment.generation)
             written = [send.get().offset for send in sends]
             producer.commit_transaction()
             return written

@@ -54,9 +54,9 @@ def require_inputs(config: Config) -> Config:
 class Daemon:
     """Making one restores the state."""
 
-    def __init__(self, config: Config, store: Store, board: LatestReport, controls: Controls) -> None:
-        self._config, self._store, self._board, self._controls = config, store, board, controls
-        self._vitals = board.condition = Vitals()
+    def __init__(self, config: Config, store: Store, latest: LatestReport, controls: Controls) -> None:
+        self._config, self._store, self._latest, self._controls = config, store, latest, controls
+        self._vitals = latest.condition = Vitals()
         self._engine, self._bookmarks = store.open(config, accept_loss=controls.accept_loss)
         self._accept_gaps = controls.accept_loss  # until the first assignment, which may outlast a connection
         self._rejects = RejectLog()
@@ -76,8 +76,8 @@ class Daemon:
                 return
         if self._engine.now is not None:
             self._engine.decide(caught_up=False)
-            self._board.post(self._engine)
-        self._board.post_thresholds(self._engine)
+            self._latest.post(self._engine)
+        self._latest.post_thresholds(self._engine)
         collect_garbage_rarely()
         self._vitals.start()
         with closing(self._outputs), closing(Checkpointer(self._store, self._engine)) as checkpointer:
@@ -88,13 +88,13 @@ class Daemon:
     def _connect_and_read(self, checkpointer: Checkpointer) -> None:
         config, controls = self._config, self._controls
         with ExitStack() as cleanup:
-            cluster = cleanup.enter_context(closing(KafkaAdmin(config.kafka)))
+            admin = cleanup.enter_context(closing(KafkaAdmin(config.kafka)))
             reader = cleanup.enter_context(closing(open_reader(config.kafka)))
             topics = {source.topic for source in config.inputs}
-            assigner = Assigner(cluster, topics, self._bookmarks, self._accept_gaps)
-            source = KafkaSource(config, cluster, reader, assigner, self._rejects)
+            assigner = Assigner(admin, topics, self._bookmarks, self._accept_gaps)
+            source = KafkaSource(config, admin, reader, assigner, self._rejects)
             publishers = self._publisher, self._alert_publisher
-            loop = Loop(config, self._engine, cluster, source, checkpointer, self._board, self._vitals, *publishers)
+            loop = Loop(config, self._engine, admin, source, checkpointer, self._latest, self._vitals, *publishers)
 
             jobs = [(config.sweep_every, loop.sweep_due.set), (config.checkpoint_every, loop.checkpoint_due.set)]
             cleanup.enter_context(scheduled(jobs))

@@ -35,10 +35,10 @@ class Loop:
 
     config: Config
     engine: Engine
-    cluster: KafkaAdmin
+    admin: KafkaAdmin
     source: KafkaSource
     checkpointer: Checkpointer
-    board: LatestReport
+    latest: LatestReport
     vitals: Vitals
     publisher: Publisher
     alert_publisher: AlertPublisher
@@ -71,7 +71,7 @@ class Loop:
         """Only lag tools read the group, so a failure is no cause to stop."""
         if positions and self.source.connected:
             try:
-                self.cluster.commit(positions)
+                self.admin.commit(positions)
             except (UnavailableError, RefusedError) as error:
                 self._warnings.warn("commit", "Lag tools will be out of date: %s", error)
 
@@ -83,38 +83,38 @@ class Loop:
         """Publish people's changes and mend the thresholds topic, whatever state the inputs are in."""
         publisher = self.publisher
         opened, revision = publisher.opened, publisher.revision
-        sound = publisher.watch()
+        sound = publisher.poll()
         if publisher.opened and not opened:
             refuse_changes_out_of_bounds(self.engine.thresholds.standings, self.config.models)
         if (messages := publisher.urgent()) and sound:
             publisher.publish(messages)
         if publisher.revision != revision:
-            self.board.post_thresholds(self.engine)
+            self.latest.post_thresholds(self.engine)
             self.checkpoint_due.set()
             self.sweep_due.set()
 
     def _turn(self, *, advance: bool = True) -> None:
         if self.publisher.due:
             self._serve()
-        room = MemoryPressure.NONE if self.checkpointer.problem else self._budget.room(self.engine.counter)
-        progressed = self._read(room)
+        pressure = MemoryPressure.NONE if self.checkpointer.problem else self._budget.pressure(self.engine.counter)
+        progressed = self._read(pressure)
         if advance:
             self._advance()
         self._slide()
-        self._note_vitals(room, progressed)
+        self._note_vitals(pressure, progressed)
 
-    def _read(self, room: MemoryPressure) -> bool:
+    def _read(self, pressure: MemoryPressure) -> bool:
         """Small polls stay in the processor's cache, and the engine gains from large batches. So several are joined."""
         deadline, timeout = time.monotonic() + _POLL_SECONDS, _POLL_SECONDS if self._slid else 0
-        batches = self.source.poll(timeout, room)
+        batches = self.source.poll(timeout, pressure)
         try:
             while (
                 batches
-                and room is MemoryPressure.AMPLE
+                and pressure is MemoryPressure.AMPLE
                 and sum(map(len, batches)) < _BATCH
                 and time.monotonic() < deadline
             ):
-                if not (more := self.source.poll(_REFILL_SECONDS, room)):
+                if not (more := self.source.poll(_REFILL_SECONDS, pressure)):
                     break
                 batches += more
         finally:  # the source's positions have passed them
@@ -166,10 +166,10 @@ class Loop:
                 self.sweep_due.set()
                 return
         if caught_up and self.source.connected:
-            self.alert_publisher.watch()
+            self.alert_publisher.poll()
             if self.alert_publisher.publish():
                 self.checkpoint_due.set()
-        self.board.post(self.engine)
+        self.latest.post(self.engine)
         self._sweeping, self.vitals.caught_up = False, caught_up
         self.vitals.sweep_seconds = time.monotonic() - started
         self.vitals.note_sweep(owed=False)
@@ -194,13 +194,13 @@ class Loop:
             self.checkpointer.start(bookmarks)
             self._uncommitted = bookmarks.positions
 
-    def _note_vitals(self, room: MemoryPressure, progressed: bool) -> None:
+    def _note_vitals(self, pressure: MemoryPressure, progressed: bool) -> None:
         vitals, engine = self.vitals, self.engine
         vitals.note_turn(self.source, progressed=progressed or self.source.awaits_nothing)
         vitals.note_sweep(owed=engine.now is not None and (self._sweeping or self.sweep_due.is_set()))
         vitals.lags = self.source.lags()
         vitals.obstacle = self.checkpointer.problem or self.source.obstacle
-        if room is MemoryPressure.NONE and self._budget.room(engine.counter) is MemoryPressure.NONE:
+        if pressure is MemoryPressure.NONE and self._budget.pressure(engine.counter) is MemoryPressure.NONE:
             vitals.obstacle = self._budget.shortage(engine.counter)
             self._warnings.warn("memory", "Not reading: %s", vitals.obstacle)
         vitals.now, vitals.checkpointed_at = engine.now, self.checkpointer.written_at

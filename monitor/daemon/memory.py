@@ -18,7 +18,7 @@ class Budget:
         self.memory = limits.memory or _available_memory()
         self._waiting_labels = limits.waiting_labels
 
-    def room(self, counter: Counter) -> MemoryPressure:
+    def pressure(self, counter: Counter) -> MemoryPressure:
         used = counter.nbytes
         if used >= self.memory:
             return MemoryPressure.NONE

@@ -47,26 +47,26 @@ class Pace:
             yield hour
 
 
-def play_in_process(pace: Pace, board: LatestReport) -> None:
+def play_in_process(pace: Pace, latest: LatestReport) -> None:
     config = Config.model_validate({"models": {"fraud": MODEL}})
     engine, reader = Engine(config), MessageReader(config, Layout())
     for hour in pace.hours():
         engine.ingest(reader.read([*hour.predictions, *hour.labels], wall_clock()).batch)
         engine.sweep_at(hour.end)
         if hour.end % (4 * HOUR) == 0:
-            board.post(engine)
+            latest.post(engine)
 
 
 def produce(pace: Pace, kafka: KafkaConfig, prefix: str) -> None:
-    with closing(KafkaAdmin(kafka)) as cluster:
+    with closing(KafkaAdmin(kafka)) as admin:
         for name in ("predictions", "labels"):
-            cluster.ensure_topic(prefix + name, compacted=False)
+            admin.ensure_topic(prefix + name, compacted=False)
         for hour in pace.hours():
             for name, messages in (("predictions", hour.predictions), ("labels", hour.labels)):
-                cluster.send(prefix + name, [Outgoing(None, message) for message in messages])
+                admin.send(prefix + name, [Outgoing(None, message) for message in messages])
 
 
-def play_through_kafka(pace: Pace, board: LatestReport, brokers: list[str]) -> None:
+def play_through_kafka(pace: Pace, latest: LatestReport, brokers: list[str]) -> None:
     """On topics of its own, so that it disturbs nothing and starts from the beginning."""
     prefix = f"demo-{token_hex(3)}-"
     with TemporaryDirectory() as state, ThreadPoolExecutor(1) as producer:
@@ -87,7 +87,7 @@ def play_through_kafka(pace: Pace, board: LatestReport, brokers: list[str]) -> N
         producing.add_done_callback(lambda _: pace.stop.set())
         try:
             with closing(Directory(config.state_dir)) as directory:
-                Daemon(config, Store(directory), board, Controls(pace.stop, lambda: config)).run()
+                Daemon(config, Store(directory), latest, Controls(pace.stop, lambda: config)).run()
         finally:
             pace.stop.set()
         producing.result()

@@ -48,9 +48,9 @@ class ModelCounts:
         if exactly:
             return self.layout == ModelCounts(self.model, self.ledger.catalogue.limits, self.thresholds).layout
         return all(
-            self.windows.sides[decision].in_force.of(version) == standing.threshold
-            and standing.recommended in self.windows.grid.edges
-            for (version, decision), standing in self.thresholds.items()
+            self.windows.sides[decision].in_force.of(version) == state.threshold
+            and state.recommended in self.windows.grid.edges
+            for (version, decision), state in self.thresholds.items()
         )
 
     def recount(self, now: int | None) -> None:
@@ -58,12 +58,12 @@ class ModelCounts:
         model, in_force, self.cached_labels = self.model, {}, {}
         for name in model.decision_names:
             configured = {version: model.policy(version, name).threshold for version in model.versions}
-            own = {version: standing for (version, of), standing in self.thresholds.items() if of == name}
-            current = {version: standing.threshold for version, standing in own.items()}
-            earlier = {version: standing.earlier for version, standing in own.items()}
+            own = {version: state for (version, of), state in self.thresholds.items() if of == name}
+            current = {version: state.threshold for version, state in own.items()}
+            earlier = {version: state.earlier for version, state in own.items()}
             in_force[name] = InForce(model.decisions.get(name, model).threshold, configured, current, earlier)
         thresholds = {value for of in in_force.values() for value in of.every}
-        thresholds |= {standing.recommended for standing in self.thresholds.values()}
+        thresholds |= {state.recommended for state in self.thresholds.values()}
         self.windows = Windows(self.ledger, thresholds, in_force)
         if now is not None:
             self.windows.advance(now)

@@ -72,7 +72,7 @@ class SeriesReport(Struct, frozen=True, kw_only=True):
     segment: dict[str, str] | None
     threshold: float
     windows: list[WindowReport]
-    recommendation: Recommendation | None  # segments are only watched
+    recommendation: Recommendation | None  # segments get none
     labels: LabelReport | None
 
 

@@ -1,4 +1,4 @@
-"""An engine's state as a report."""
+"""A decider's state as a report."""
 
 from collections.abc import Callable, Sequence
 
@@ -28,73 +28,73 @@ from monitor.labels.warnings import InputWarning, version_warnings
 from monitor.window.series import Series
 from monitor.window.spans import Span, spans, tuned_span
 
-Witness = Callable[[SeriesReport, Estimator, Sequence[Estimate]], None]
+SeriesObserver = Callable[[SeriesReport, Estimator, Sequence[Estimate]], None]
 """It is shown each series as it is reported, with the estimate behind each of its windows."""
 
 
-def build_report(engine: Decider, witness: Witness | None = None) -> Report:
-    """Call it once the engine has a now, has decided, and has finished sliding."""
-    assert engine.now is not None
+def build_report(decider: Decider, observer: SeriesObserver | None = None) -> Report:
+    """Call it once the decider has a now, has decided, and has finished sliding."""
+    assert decider.now is not None
     listed, warned = [], list[InputWarning]()
-    weights_mapped = any("weight" in source.fields for source in engine.config.inputs)
-    for name, watch in engine.watches.items():
-        for decision in watch.model.decision_names:
-            for series in sorted(watch.ledger.catalogue.numbers):  # each whole series comes before its segments
+    weights_mapped = any("weight" in source.fields for source in decider.config.inputs)
+    for name, model_state in decider.watches.items():
+        for decision in model_state.model.decision_names:
+            for series in sorted(model_state.ledger.catalogue.numbers):  # each whole series comes before its segments
                 if not series.field:
-                    estimator = watch.labels(decision, engine.now).of(series.version)
+                    estimator = model_state.labels(decision, decider.now).of(series.version)
                     warned += version_warnings(name, estimator, weights_mapped=weights_mapped)
-                listed.append(_series(engine, Owner(name, series.version, decision), series, estimator, witness))
+                listed.append(_series(decider, Owner(name, series.version, decision), series, estimator, observer))
     return Report(
-        now=format_time(engine.now),
-        input=_input(engine),
+        now=format_time(decider.now),
+        input=_input(decider),
         series=listed,
-        thresholds=report_thresholds(engine),
-        alerts=engine.alerts,
+        thresholds=report_thresholds(decider),
+        alerts=decider.alerts,
         warnings=list(dict.fromkeys(warned)),
     )
 
 
-def _input(engine: Decider) -> InputReport:
-    ledgers = [watch.ledger for watch in engine.watches.values()]
+def _input(decider: Decider) -> InputReport:
+    ledgers = [model_state.ledger for model_state in decider.watches.values()]
     return InputReport(
-        predictions=engine.counter.accepted["predictions"],
-        labels=engine.counter.accepted["labels"],
-        duplicates=engine.counter.accepted["duplicates"],
+        predictions=decider.counter.accepted["predictions"],
+        labels=decider.counter.accepted["labels"],
+        duplicates=decider.counter.accepted["duplicates"],
         conflicts=sum(ledger.counts.conflicts for ledger in ledgers),
         expired=sum(ledger.counts.expired for ledger in ledgers),
         orphans=sum(ledger.counts.orphans for ledger in ledgers),
         waiting_labels=sum(ledger.waiting.count for ledger in ledgers),
-        filtered=engine.counter.accepted["filtered"],
-        rejected=dict(sorted(engine.counter.rejected.items())),
+        filtered=decider.counter.accepted["filtered"],
+        rejected=dict(sorted(decider.counter.rejected.items())),
         gaps=[
             GapReport(topic=gap.topic, start=format_time(gap.start), end=format_time(gap.end))
-            for gap in engine.counter.gaps
+            for gap in decider.counter.gaps
             if gap.start and gap.end > min(ledger.floor for ledger in ledgers)
         ],
     )
 
 
-def report_thresholds(engine: Decider) -> list[ThresholdReport]:
+def report_thresholds(decider: Decider) -> list[ThresholdReport]:
     """Those that have been published, or whose version is held. It may be called at any time."""
     return [
         ThresholdReport(
             model=owner.model,
             version=owner.version or None,
             decision=owner.decision,
-            sequence=standing.sequence,
-            threshold=standing.threshold,
-            recommended=standing.recommended,
+            sequence=state.sequence,
+            threshold=state.threshold,
+            recommended=state.recommended,
         )
-        for owner, standing in sorted(engine.thresholds.standings.items())
-        if standing.sequence or owner.version in engine.watches[owner.model].ledger.catalogue.versions
+        for owner, state in sorted(decider.thresholds.standings.items())
+        if state.sequence or owner.version in decider.watches[owner.model].ledger.catalogue.versions
     ]
 
 
 def _series(
-    engine: Decider, owner: Owner, series: Series, estimator: Estimator, witness: Witness | None
+    decider: Decider, owner: Owner, series: Series, estimator: Estimator, observer: SeriesObserver | None
 ) -> SeriesReport:
     number, whole = estimator.windows.ledger.catalogue.numbers[series], not series.field
-    advice = engine.thresholds.recommendations.get(owner) if whole else None
+    advice = decider.thresholds.recommendations.get(owner) if whole else None
     recommended = advice.threshold if advice else None
     estimates = [(span, estimator.estimate(number, span)) for span in spans(estimator.model, estimator.now)]
     report = SeriesReport(
@@ -107,8 +107,8 @@ def _series(
         recommendation=advice,
         labels=_labels(estimator) if whole else None,
     )
-    if witness:
-        witness(report, estimator, [estimate for _, estimate in estimates])
+    if observer:
+        observer(report, estimator, [estimate for _, estimate in estimates])
     return report
 
 

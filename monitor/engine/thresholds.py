@@ -39,7 +39,7 @@ Models = Mapping[str, ModelConfig]
 
 
 class Thresholds:
-    """A standing changes only when a message is confirmed or adopted. Until then, a change is only wanted."""
+    """A threshold's state changes only when a message is confirmed or adopted. Until then, a change is only wanted."""
 
     def __init__(self, saved: Iterable[tuple[Owner, ThresholdState]] = ()) -> None:
         self.standings = dict(saved)
@@ -62,7 +62,7 @@ class Thresholds:
         wanted = {owner: _under(models[owner.model], owner, each) for owner, each in self.standings.items()}
         for name, version in {(owner.model, owner.version) for owner in wanted}:
             _keep_order(models[name], [Owner(name, version, each) for each in models[name].decision_names], wanted)
-        return {owner: standing for owner, standing in wanted.items() if standing != self.standings[owner]}
+        return {owner: state for owner, state in wanted.items() if state != self.standings[owner]}
 
     def urgent(self, models: Models, now: int, lost: Collection[Owner]) -> list[ThresholdMessage]:
         """The messages that wait for no sweep: people's changes, and thresholds that their topic has lost."""
@@ -70,14 +70,18 @@ class Thresholds:
         return [
             _message(owner, changes[owner], models, now, "the configuration has changed")
             if owner in changes
-            else _message(owner, standing, models, now, "the topic no longer held the threshold in force")
-            for owner, standing in self.standings.items()
+            else _message(owner, state, models, now, "the topic no longer held the threshold in force")
+            for owner, state in self.standings.items()
             if owner in changes or owner in lost
         ]
 
-    def decide(self, watches: Mapping[str, ModelState], now: int, caught_up: bool) -> list[ThresholdMessage]:
-        models = {name: watch.model for name, watch in watches.items()}
-        held = [(name, version) for name, watch in watches.items() for version in watch.counts.served_versions()]
+    def decide(self, model_states: Mapping[str, ModelState], now: int, caught_up: bool) -> list[ThresholdMessage]:
+        models = {name: model_state.model for name, model_state in model_states.items()}
+        held = [
+            (name, version)
+            for name, model_state in model_states.items()
+            for version in model_state.counts.served_versions()
+        ]
         for name, version in held:
             for decision in models[name].decision_names:
                 fresh = ThresholdState.fresh(models[name].policy(version, decision))
@@ -85,14 +89,14 @@ class Thresholds:
         changes = self.changes(models)
         wanted, self.recommendations = self.standings | changes, {}
         for name, version in held:
-            standings = {decision: wanted[Owner(name, version, decision)] for decision in models[name].decision_names}
-            estimators = {decision: watches[name].labels(decision, now).of(version) for decision in standings}
-            for decision, advice in advise(estimators, standings, caught_up).items():
+            states = {decision: wanted[Owner(name, version, decision)] for decision in models[name].decision_names}
+            estimators = {decision: model_states[name].labels(decision, now).of(version) for decision in states}
+            for decision, advice in advise(estimators, states, caught_up).items():
                 self.recommendations[Owner(name, version, decision)] = advice
         due = [
-            self._due(owner, standing, models, now)
-            for owner, standing in wanted.items()
-            if standing.sequence or owner in self.recommendations or owner in changes
+            self._due(owner, state, models, now)
+            for owner, state in wanted.items()
+            if state.sequence or owner in self.recommendations or owner in changes
         ]
         return [message for message in due if message] if caught_up else []
 
@@ -114,40 +118,40 @@ class Thresholds:
                     known.earlier_than(message.threshold, parse_time(message.at)) if known else (),
                 )
 
-    def _due(self, owner: Owner, standing: ThresholdState, models: Models, now: int) -> ThresholdMessage | None:
+    def _due(self, owner: Owner, state: ThresholdState, models: Models, now: int) -> ThresholdMessage | None:
         """Once in each process, and then whenever a value changes."""
         advice = self.recommendations.get(owner)
-        if advice and advice.threshold != standing.recommended:
-            standing = replace(standing, recommended=advice.threshold, moved_at=now)
+        if advice and advice.threshold != state.recommended:
+            state = replace(state, recommended=advice.threshold, moved_at=now)
         if advice:
-            standing = replace(standing, provisional=advice.provisional)
-        if models[owner.model].policy(owner.version, owner.decision).mode == "auto" and not standing.provisional:
-            standing = replace(standing, threshold=standing.recommended)
-        if owner in self._announced and _values(standing) == _values(self.standings[owner]):
-            self.standings[owner] = standing  # it may have stopped being provisional
+            state = replace(state, provisional=advice.provisional)
+        if models[owner.model].policy(owner.version, owner.decision).mode == "auto" and not state.provisional:
+            state = replace(state, threshold=state.recommended)
+        if owner in self._announced and _values(state) == _values(self.standings[owner]):
+            self.standings[owner] = state  # it may have stopped being provisional
             return None
         if advice is None:
-            return _message(owner, standing, models, now, "no prediction of this version is held")
-        return _message(owner, standing, models, now, advice.reason, to_builtins(advice.evidence))
+            return _message(owner, state, models, now, "no prediction of this version is held")
+        return _message(owner, state, models, now, advice.reason, to_builtins(advice.evidence))
 
 
-def by_model(standings: Mapping[Owner, ThresholdState], models: Models) -> dict[str, ThresholdStates]:
+def by_model(states: Mapping[Owner, ThresholdState], models: Models) -> dict[str, ThresholdStates]:
     """The thresholds as a counter takes them."""
-    in_use = _in_use(standings, models)
+    in_use = _in_use(states, models)
     return {name: _of_model(in_use, name) for name in models}
 
 
-def _of_model(standings: Mapping[Owner, ThresholdState], model: str) -> ThresholdStates:
-    return {(owner.version, owner.decision): each for owner, each in standings.items() if owner.model == model}
+def _of_model(states: Mapping[Owner, ThresholdState], model: str) -> ThresholdStates:
+    return {(owner.version, owner.decision): each for owner, each in states.items() if owner.model == model}
 
 
-def _in_use(standings: Mapping[Owner, ThresholdState], models: Models) -> dict[Owner, ThresholdState]:
+def _in_use(states: Mapping[Owner, ThresholdState], models: Models) -> dict[Owner, ThresholdState]:
     """Leave out the thresholds of models and decisions that are gone, and unused ones that lack a version."""
-    versioned = {owner.model for owner in standings if owner.version}
+    versioned = {owner.model for owner in states if owner.version}
     return {
-        owner: standing
-        for owner, standing in standings.items()
-        if owner.is_in(models) and (standing.sequence or owner.version or owner.model not in versioned)
+        owner: state
+        for owner, state in states.items()
+        if owner.is_in(models) and (state.sequence or owner.version or owner.model not in versioned)
     }
 
 
@@ -163,37 +167,37 @@ def configured(models: Models, named_in: Models) -> dict[Owner, ThresholdState]:
 
 def refuse_changes_out_of_bounds(before: Mapping[Owner, ThresholdState], models: Models) -> None:
     """A first threshold may lie outside the guardrails' bounds, and comes in by steps. A change to one is a slip."""
-    for owner, standing in before.items():
+    for owner, state in before.items():
         if owner.is_in(models):
             policy = models[owner.model].policy(owner.version, owner.decision)
-            if policy.threshold != standing.configured and not policy.guardrails.allow(policy.threshold):
+            if policy.threshold != state.configured and not policy.guardrails.allow(policy.threshold):
                 raise UsageError(
-                    f"models.{owner.model}: the threshold of {owner} would change from {standing.configured:g} to "
+                    f"models.{owner.model}: the threshold of {owner} would change from {state.configured:g} to "
                     f"{policy.threshold:g}, which is outside the guardrails' min_threshold and max_threshold; "
                     "correct it, or widen them"
                 )
 
 
-def _under(model: ModelConfig, owner: Owner, standing: ThresholdState) -> ThresholdState:
+def _under(model: ModelConfig, owner: Owner, state: ThresholdState) -> ThresholdState:
     """One outside the range of the scores goes back to the configured value."""
     policy, (low, top) = model.policy(owner.version, owner.decision), model.threshold_range
-    if low <= standing.threshold <= top and low <= standing.recommended <= top:
-        return standing.under(policy)
-    return replace(ThresholdState.fresh(policy), sequence=standing.sequence)
+    if low <= state.threshold <= top and low <= state.recommended <= top:
+        return state.under(policy)
+    return replace(ThresholdState.fresh(policy), sequence=state.sequence)
 
 
-def _keep_order(model: ModelConfig, owners: list[Owner], standings: dict[Owner, ThresholdState]) -> None:
+def _keep_order(model: ModelConfig, owners: list[Owner], states: dict[Owner, ThresholdState]) -> None:
     """If a newly configured threshold has crossed one that had moved, all go back to their configured values."""
     fresh = {owner: ThresholdState.fresh(model.policy(owner.version, owner.decision)) for owner in owners}
-    thresholds = [standings.get(owner, standing).threshold for owner, standing in fresh.items()]
+    thresholds = [states.get(owner, state).threshold for owner, state in fresh.items()]
     if thresholds != sorted(thresholds):
-        for owner in fresh.keys() & standings.keys():
-            standings[owner] = replace(fresh[owner], sequence=standings[owner].sequence)
+        for owner in fresh.keys() & states.keys():
+            states[owner] = replace(fresh[owner], sequence=states[owner].sequence)
 
 
 def _message(
     owner: Owner,
-    standing: ThresholdState,
+    state: ThresholdState,
     models: Models,
     now: int,
     reason: str,
@@ -204,17 +208,17 @@ def _message(
         version=owner.version or None,
         decision=owner.decision,
         at=format_time(now),
-        sequence=standing.sequence + 1,
-        threshold=standing.threshold,
-        recommended=standing.recommended,
-        configured=standing.configured,
+        sequence=state.sequence + 1,
+        threshold=state.threshold,
+        recommended=state.recommended,
+        configured=state.configured,
         mode=models[owner.model].policy(owner.version, owner.decision).mode,
-        provisional=standing.provisional,
-        moved_at=None if standing.moved_at is None else format_time(standing.moved_at),
+        provisional=state.provisional,
+        moved_at=None if state.moved_at is None else format_time(state.moved_at),
         reason=reason,
         evidence=evidence or {},
     )
 
 
-def _values(standing: ThresholdState) -> tuple[float, float, float, str | None]:
-    return standing.threshold, standing.recommended, standing.configured, standing.mode
+def _values(state: ThresholdState) -> tuple[float, float, float, str | None]:
+    return state.threshold, state.recommended, state.configured, state.mode

@@ -17,11 +17,11 @@ from monitor.kafka.network import MOST_WAITS
 from monitor.kafka.offsets import list_offsets
 from monitor.kafka.pure import PureReader
 from monitor.kafka.reader import Partition, Reader, Records, RefusedError, UnavailableError
-from monitor.kafka.writer import Outgoing, Writer
+from monitor.kafka.writer import OrderedSender, Outgoing
 
 log = logging.getLogger(__name__)
 
-Answer = TypeVar("Answer")
+T = TypeVar("T")
 
 _TRIES = 3  # of a request that fails at once; enough to follow a leader or a coordinator that has moved
 _RETRY_SECONDS = 0.1
@@ -46,7 +46,7 @@ class KafkaAdmin:
         self._config = config
         self._admin: Any = None
         self._leaders: dict[Partition, int] = {}  # as last described; forgotten after any failure
-        self._writer = Writer(config)
+        self._writer = OrderedSender(config)
         # The admin client can wait without end on a stalled connection, so another thread does the waiting.
         self._asker = ThreadPoolExecutor(1, "kafka-admin")
 
@@ -195,13 +195,13 @@ class KafkaAdmin:
         policy: str | None = answer["topic"][name].get("cleanup.policy", {}).get("value")
         return policy
 
-    def _ask(self, doing: str, request: Callable[[Any], Answer], *, patient: bool = False) -> Answer:
+    def _ask(self, doing: str, request: Callable[[Any], T], *, patient: bool = False) -> T:
         """Make a request of the admin client. One that fails is tried again; a patient one, for `timeout_seconds`."""
         deadline, tries = time.monotonic() + (self._config.timeout_seconds if patient else 0), 0
         while True:
             admin = self._admin = self._admin or open_client(KafkaAdminClient, self._config)
             try:
-                answer: Answer = admin.network.wait(self._asker.submit(request, admin).result, _RETRY_SECONDS)
+                answer: T = admin.network.wait(self._asker.submit(request, admin).result, _RETRY_SECONDS)
                 return answer
             except Exception as error:
                 self._leaders, tries = {}, tries + 1

@@ -17,7 +17,7 @@ class Assigner:
 
     def __init__(
         self,
-        cluster: KafkaAdmin,
+        admin: KafkaAdmin,
         topics: set[str],
         saved: Bookmarks,
         accept_loss: bool,
@@ -34,13 +34,13 @@ class Assigner:
         self.backfilled_to = saved.backfilled_to
         self.accept_loss = accept_loss
         """It covers only the first assignment, and is false from then on."""
-        self._cluster, self._topics = cluster, topics
+        self._admin, self._topics = admin, topics
         self._assigned: dict[Partition, str] = {}  # each with its topic's id
         self._warnings = Throttle(log)
 
     def discover(self) -> list[Bookmark]:
         """Where to begin in each partition that is new since the last call."""
-        topics = self._cluster.describe(self._topics)
+        topics = self._admin.describe(self._topics)
         self._check_topics(topics)
         ids = {partition: topic.id for topic in topics.values() for partition in topic.partitions}
         self.found, ids = topics, {at: ids[at] for at in ids if self._only is None or at in self._only}
@@ -53,7 +53,7 @@ class Assigner:
 
     def _resume(self, new: dict[Partition, str]) -> list[Bookmark]:
         """Each partition comes with its topic's id."""
-        starts, ends = self._cluster.starts(new), self._cluster.ends(new)
+        starts, ends = self._admin.starts(new), self._admin.ends(new)
         bookmarks, gaps = [], []
         for partition, topic_id in new.items():
             start, saved = starts[partition], self.pending.get(partition)

@@ -20,9 +20,9 @@ _RETRY_AFTER = 10.0
 class DeadLetters:
     """A topic that cannot be written never holds up reading. Letters queue for it, and past a limit are skipped."""
 
-    def __init__(self, cluster: KafkaAdmin, topic: str) -> None:
+    def __init__(self, admin: KafkaAdmin, topic: str) -> None:
         self.skipped = 0
-        self._cluster, self._topic = cluster, topic
+        self._admin, self._topic = admin, topic
         self._queue: list[Outgoing] = []
         self._queued_bytes = 0
         self._retry_at = 0.0
@@ -51,8 +51,8 @@ class DeadLetters:
             return
         try:
             if not self._topic_exists:
-                self._cluster.ensure_topic(self._topic, compacted=False)
-            self._cluster.send(self._topic, self._queue)
+                self._admin.ensure_topic(self._topic, compacted=False)
+            self._admin.send(self._topic, self._queue)
         except (UnavailableError, RefusedError) as error:
             log.warning("Cannot write dead letters, and will try again: %s", error)
             self._retry_at = time.monotonic() + _RETRY_AFTER

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from kafka import errors
 from kafka.net import KafkaConnectionManager, KafkaNetClient, NetworkSelector
 
-Answer = TypeVar("Answer")
+T = TypeVar("T")
 
 MOST_WAITS = 10  # so that logins which keep failing cannot put a time limit off for ever
 
@@ -42,7 +42,7 @@ class Network(KafkaConnectionManager):  # type: ignore[misc]
         heard_at = max(asked_at, self._logged_in_at, *(each.last_read for each in transports if each))
         return time.monotonic() >= min(heard_at + self._timeout, asked_at + MOST_WAITS * self._timeout)
 
-    def wait(self, attempt: Callable[..., Answer], *arguments: Any) -> Answer:
+    def wait(self, attempt: Callable[..., T], *arguments: Any) -> T:
         """Repeat a call that times out, until it is overdue."""
         asked_at = time.monotonic()
         while True:

@@ -15,7 +15,7 @@ from monitor.kafka.reader import Partition
 
 
 @dataclass
-class Found:
+class LastPublished:
     """What a run of records says of one threshold."""
 
     sequence: int = 0  # the highest
@@ -23,7 +23,7 @@ class Found:
     message: ThresholdMessage | None = None  # the last record, if it is whole and says the same
 
 
-class Place(NamedTuple):
+class TopicPosition(NamedTuple):
     """How far a topic has been read."""
 
     topic_id: str
@@ -31,27 +31,27 @@ class Place(NamedTuple):
     ends: dict[Partition, int]
 
 
-class News(NamedTuple):
-    found: dict[Owner, Found]
+class TopicUpdate(NamedTuple):
+    found: dict[Owner, LastPublished]
     whole: bool  # read from the start, so what is not found is not there
-    place: Place | None  # None if there is no such topic
+    position: TopicPosition | None  # None if there is no such topic
 
 
 class Outputs(KafkaAdmin):
-    def news(self, topic: str, since: Place | None) -> News:
-        """The records after a place; or all, if the topic has been made again or has lost any."""
+    def read_since(self, topic: str, since: TopicPosition | None) -> TopicUpdate:
+        """The records after a position; or all, if the topic has been made again or has lost any."""
         if (described := self.describe([topic]).get(topic)) is None:
-            return News({}, True, None)
-        place = Place(described.id, self.starts(described.partitions), self.ends(described.partitions))
-        offsets, whole = place.starts, True
-        if since and since[:2] == place[:2] and all(since.ends[at] <= end for at, end in place.ends.items()):
+            return TopicUpdate({}, True, None)
+        position = TopicPosition(described.id, self.starts(described.partitions), self.ends(described.partitions))
+        offsets, whole = position.starts, True
+        if since and since[:2] == position[:2] and all(since.ends[at] <= end for at, end in position.ends.items()):
             offsets, whole = since.ends, False
-        found: dict[Owner, Found] = {}
-        for records in self.read(offsets) if offsets != place.ends else ():
+        found: dict[Owner, LastPublished] = {}
+        for records in self.read(offsets) if offsets != position.ends else ():
             for index, value in enumerate(records.values):
-                if records.offset(index) < place.ends[Partition(topic, int(records.partitions[index]))]:
+                if records.offset(index) < position.ends[Partition(topic, int(records.partitions[index]))]:
                     _note(found, records.key(index), value)
-        return News(found, whole, place)
+        return TopicUpdate(found, whole, position)
 
     def beat(self, group: str, positions: Mapping[Partition, int], note: str) -> None:
         """Commit positions with a note. Unlike a record, that is nothing that followers have to pass over."""
@@ -63,11 +63,11 @@ class Outputs(KafkaAdmin):
         return str(getattr(commits.get(TopicPartition(topic, 0)), "metadata", ""))
 
 
-def _note(found: dict[Owner, Found], key: bytes | None, value: bytes | None) -> None:
+def _note(found: dict[Owner, LastPublished], key: bytes | None, value: bytes | None) -> None:
     """Followers go by a message's fields, and compaction by its key. So a record may bear on two thresholds."""
     match _parsed(key):
         case [str(model), str() | None as version, str(decision)]:
-            found.setdefault(Owner(model, version or "", decision), Found()).message = None
+            found.setdefault(Owner(model, version or "", decision), LastPublished()).message = None
     match fields := _parsed(value):
         case {
             "schema": 1,
@@ -78,7 +78,7 @@ def _note(found: dict[Owner, Found], key: bytes | None, value: bytes | None) -> 
         }:
             if not isinstance(version := fields.get("version") or "", str):
                 return
-            entry = found.setdefault(Owner(model, version, decision), Found())
+            entry = found.setdefault(Owner(model, version, decision), LastPublished())
             if number > entry.sequence:
                 entry.sequence, entry.threshold = number, fields.get("threshold")
             try:

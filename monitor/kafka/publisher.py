@@ -14,15 +14,15 @@ from monitor.engine.decider import Decider
 from monitor.engine.messages import AlertMessage, ThresholdMessage, Writer
 from monitor.engine.thresholds import Owner
 from monitor.kafka.admin import KafkaAdmin
-from monitor.kafka.outputs import Found, News, Outputs, Place
+from monitor.kafka.outputs import LastPublished, Outputs, TopicPosition, TopicUpdate
 from monitor.kafka.reader import RefusedError, UnavailableError
 from monitor.kafka.standby import Standby
 from monitor.kafka.writer import Outgoing
 
 log = logging.getLogger(__name__)
 
-_WATCH_EVERY = 1.0  # seconds; up to `_WATCH_AT_LEAST_EVERY` if the broker is slow, so that reading keeps its pace
-_WATCH_AT_LEAST_EVERY = 5.0
+_POLL_EVERY = 1.0  # seconds; up to `_POLL_AT_LEAST_EVERY` if the broker is slow, so that reading keeps its pace
+_POLL_AT_LEAST_EVERY = 5.0
 _ENSURE_EVERY = 30.0  # between attempts to create a missing topic, each of which may warn
 
 
@@ -52,18 +52,18 @@ class Publisher:
         self.opened = False  # whether the topic has been read
         self._topic, self._outputs, self._decider, self._writer = config.thresholds_topic, outputs, decider, writer
         self._standby = Standby(outputs, self._topic, writer)
-        self._place: Place | None = None
+        self._position: TopicPosition | None = None
         self._highest: dict[Owner, int] = {}  # the sequences seen on the topic
         self._lost: set[Owner] = set()
         self._unconfirmed: list[ThresholdMessage] = []
         self._unpublished = 0
-        self._watch_at = self._ensure_at = 0.0
+        self._poll_at = self._ensure_at = 0.0
         self._warnings = Throttle(log)
 
     @property
     def due(self) -> bool:
-        """Whether it is time to `watch`."""
-        return time.monotonic() >= self._watch_at
+        """Whether it is time to `poll`."""
+        return time.monotonic() >= self._poll_at
 
     @property
     def figures(self) -> dict[str, int]:
@@ -81,31 +81,31 @@ class Publisher:
         self._unpublished = len(set(map(Owner.of, [*messages, *self._unconfirmed])))
         return messages
 
-    def watch(self) -> bool:
+    def poll(self) -> bool:
         """Read what is new on the topic, and settle any send that is in doubt. True if messages may be made."""
         started = time.monotonic()
         try:
-            news = self._outputs.news(self._topic, self._place)
-            self._take(news)
-            self._place = news.place
-            if news.whole and started >= self._ensure_at:
+            update = self._outputs.read_since(self._topic, self._position)
+            self._take(update)
+            self._position = update.position
+            if update.whole and started >= self._ensure_at:
                 self._outputs.ensure_topic(self._topic, compacted=True)
                 self._ensure_at = started + _ENSURE_EVERY
-            if news.place:
+            if update.position:
                 self._ensure_at = 0.0
-                taken_over = self._standby.turn(news.place)
-                standings = self._decider.thresholds.standings
-                self._lost |= {owner for owner in standings if owner.model in taken_over and standings[owner].sequence}
+                taken_over = self._standby.turn(update.position)
+                states = self._decider.thresholds.standings
+                self._lost |= {owner for owner in states if owner.model in taken_over and states[owner].sequence}
         except (UnavailableError, RefusedError) as error:
             self._standby.lose_touch()
             return self._fail(error)
         finally:
             took = time.monotonic() - started
-            self._watch_at = time.monotonic() + min(max(_WATCH_EVERY, 5 * took), _WATCH_AT_LEAST_EVERY)
+            self._poll_at = time.monotonic() + min(max(_POLL_EVERY, 5 * took), _POLL_AT_LEAST_EVERY)
         return self._send()
 
     def publish(self, messages: Sequence[ThresholdMessage]) -> None:
-        """Call it just after `watch` has returned true, with messages made at this `revision`."""
+        """Call it just after `poll` has returned true, with messages made at this `revision`."""
         for message in self.own(messages):
             sequence = max(message.sequence, self._highest.get(Owner.of(message), 0) + 1)
             self._unconfirmed.append(message.model_copy(update={"sequence": sequence, "writer": self._writer}))
@@ -114,7 +114,7 @@ class Publisher:
     def offer(self, messages: Sequence[ThresholdMessage]) -> bool:
         """Publish a sweep's messages, if the topic can be read. False if it shows that they are out of date."""
         revision = self.revision
-        sound = self.watch()
+        sound = self.poll()
         current = self.revision == revision
         if sound and current:
             self.publish(messages)
@@ -141,33 +141,33 @@ class Publisher:
         self._warnings.warn("publish", "Cannot publish, and will try again: %s", error)
         return False
 
-    def _take(self, news: News) -> None:
-        models, standings = self._decider.config.models, self._decider.thresholds.standings
+    def _take(self, update: TopicUpdate) -> None:
+        models, states = self._decider.config.models, self._decider.thresholds.standings
         adopted, disturbed = [], []
-        for owner in sorted(news.found.keys() | standings.keys() if news.whole else news.found):
+        for owner in sorted(update.found.keys() | states.keys() if update.whole else update.found):
             if not owner.is_in(models):
                 continue
-            found, known = news.found.get(owner, Found()), standings.get(owner)
+            found, known = update.found.get(owner, LastPublished()), states.get(owner)
             published = known.sequence if known else 0
             self._highest[owner] = max(found.sequence, self._highest.get(owner, 0))
             message, writer = found.message, found.message and found.message.writer
             if self.opened and writer == self._writer:
-                if not news.whole or found.sequence >= published:
+                if not update.whole or found.sequence >= published:
                     continue
             elif message and message.sequence >= published and not self.opened:
                 adopted.append(message)
                 continue
-            if found.sequence == published and (not published or _agree(found, known)) and news.whole:
+            if found.sequence == published and (not published or _agree(found, known)) and update.whole:
                 continue
             self._unconfirmed = [m for m in self._unconfirmed if Owner.of(m) != owner or m.sequence > found.sequence]
             if message and writer and self.opened and writer.precedes(self._writer):
                 self._standby.yield_to(writer, owner.model)
                 adopted.append(message)
             elif published or found.sequence:
-                standings.setdefault(
+                states.setdefault(
                     owner, ThresholdState.fresh(models[owner.model].policy(owner.version, owner.decision))
                 )
-                self._standby.watched |= writer is not None
+                self._standby.sends_heartbeats |= writer is not None
                 disturbed += [] if owner in self._lost else [(owner, found)]
                 self._lost.add(owner)
         self._lost -= set(map(Owner.of, adopted))
@@ -178,7 +178,7 @@ class Publisher:
         if disturbed:
             self._report(*disturbed[0], len(disturbed))
 
-    def _report(self, owner: Owner, found: Found, count: int) -> None:
+    def _report(self, owner: Owner, found: LastPublished, count: int) -> None:
         self._totals.disturbances += 1
         writer = found.message and found.message.writer
         cause = "has been deleted, or has lost messages"
@@ -187,28 +187,28 @@ class Publisher:
         log.warning("Topic %s %s. Thresholds to publish again: %d, such as %s", self._topic, cause, count, owner)
 
 
-def _agree(found: Found, known: ThresholdState | None) -> bool:
+def _agree(found: LastPublished, known: ThresholdState | None) -> bool:
     return found.message is not None and known is not None and found.message.threshold == known.threshold
 
 
 class AlertPublisher:
     """Each change is sent at least once. A send that fails may yet have arrived, so it is repeated before any other."""
 
-    def __init__(self, config: KafkaConfig, cluster: KafkaAdmin, decider: Decider, totals: PublishingTotals) -> None:
+    def __init__(self, config: KafkaConfig, admin: KafkaAdmin, decider: Decider, totals: PublishingTotals) -> None:
         self._totals = totals
         self._topic_id: str | None = None
-        self._topic, self._cluster, self._decider = config.alerts_topic_name, cluster, decider
+        self._topic, self._admin, self._decider = config.alerts_topic_name, admin, decider
         self._unconfirmed: list[AlertMessage] = []
         self._opened = False
         self._warnings = Throttle(log)
 
-    def watch(self) -> None:
+    def poll(self) -> None:
         """If the topic has been deleted or made again, tell it the alerts that are firing."""
         try:
             if not self._opened:
-                self._cluster.ensure_topic(self._topic, compacted=False)
+                self._admin.ensure_topic(self._topic, compacted=False)
                 self._opened = True
-            topic = self._cluster.describe([self._topic]).get(self._topic)
+            topic = self._admin.describe([self._topic]).get(self._topic)
         except (UnavailableError, RefusedError):
             return  # sending will fail too, and say why
         known, self._topic_id = self._topic_id, topic.id if topic else None
@@ -218,15 +218,15 @@ class AlertPublisher:
             firing = Announcements().due(self._decider.announcements.told.values(), self._decider.now)
             self._opened, self._unconfirmed = topic is not None, firing + self._unconfirmed
             self._totals.disturbances += 1
-            self.watch()  # to create it, and learn its id
+            self.poll()  # to create it, and learn its id
 
     def publish(self) -> bool:
         """Call it only when caught up. True if something was confirmed."""
         messages = self._unconfirmed = self._unconfirmed or self._decider.alerts_due()
         try:
             if not self._opened:
-                self._cluster.ensure_topic(self._topic, compacted=False)
-            self._cluster.send(self._topic, [Outgoing(message.key, message.encode()) for message in messages])
+                self._admin.ensure_topic(self._topic, compacted=False)
+            self._admin.send(self._topic, [Outgoing(message.key, message.encode()) for message in messages])
         except (UnavailableError, RefusedError) as error:
             self._totals.failures += 1
             self._opened = False  # the topic may be gone

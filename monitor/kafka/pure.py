@@ -97,14 +97,14 @@ class PureReader(Reader):
             for partition in offsets.keys() - fetching:
                 self._consumer.seek(partition, offsets[partition])
 
-    def _read(self, room: int, deadline: float) -> list[Records]:
+    def _read(self, remaining: int, deadline: float) -> list[Records]:
         by_topic: defaultdict[str, list[Any]] = defaultdict(list)
         while True:
             wait_ms = max(0, deadline - time.monotonic()) * 1000
-            for partition, records in self._consumer.poll(wait_ms, room).items():
+            for partition, records in self._consumer.poll(wait_ms, remaining).items():
                 by_topic[partition.topic] += records
-                room -= len(records)
-            if not room or time.monotonic() >= deadline:
+                remaining -= len(records)
+            if not remaining or time.monotonic() >= deadline:
                 return [PureRecords(topic, records) for topic, records in by_topic.items()]
 
     def _reached(self) -> dict[Partition, int]:

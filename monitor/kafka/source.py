@@ -44,7 +44,7 @@ class KafkaSource:
     def __init__(
         self,
         config: Config,
-        cluster: KafkaAdmin,
+        admin: KafkaAdmin,
         reader: Reader,
         assigner: Assigner,
         rejects: RejectLog,
@@ -54,8 +54,8 @@ class KafkaSource:
         self.connected = False  # whether the last request got an answer
         self.gaps = GapFinder(assigner.backfilled_to)
         topic = config.kafka.dead_letter_topic
-        self.dead_letters = DeadLetters(cluster, topic) if topic else None
-        self._cluster, self._reader, self._assigner, self._rejects = cluster, reader, assigner, rejects
+        self.dead_letters = DeadLetters(admin, topic) if topic else None
+        self._admin, self._reader, self._assigner, self._rejects = admin, reader, assigner, rejects
         self._readers = {topic: MessageReader(config, *own) for topic, own in config.inputs_by_topic.items()}
         self._unread: list[Records] = []
         self._why_unread: str | None = None
@@ -105,9 +105,9 @@ class KafkaSource:
         ]
         return Bookmarks([*current, *self._assigner.pending.values()], self.gaps.backfilled_to)
 
-    def poll(self, timeout: float, room: MemoryPressure) -> list[Batch]:
+    def poll(self, timeout: float, pressure: MemoryPressure) -> list[Batch]:
         """Read for up to `timeout` seconds. Afterwards the clock has taken account of these batches."""
-        self._pace(room)
+        self._pace(pressure)
         if time.monotonic() - self._asked_at > _ASK_EVERY:
             self.ask()
         if (batches := self._read_all(timeout)) is None:
@@ -125,7 +125,7 @@ class KafkaSource:
             if time.monotonic() - self._discovered_at > _DISCOVER_EVERY or not self.connected:
                 self._discover()
             asked_at = wall_clock()
-            ends = self._cluster.ends(self.clock.partitions) if self.clock.partitions else {}
+            ends = self._admin.ends(self.clock.partitions) if self.clock.partitions else {}
             self.clock.answer(ends | self._blocked_ends(ends, asked_at), asked_at)
         except UnavailableError as error:
             self._warnings.warn("unavailable", "Waiting for Kafka: %s", error)
@@ -142,7 +142,7 @@ class KafkaSource:
             self._origins[bookmark.partition] = bookmark
             self.clock.partitions[bookmark.partition] = Progress(bookmark.position, bookmark.newest)
             self.gaps.assigned(bookmark)
-        self._written_ends = self._cluster.written_ends(self.clock.partitions) if self.clock.partitions else {}
+        self._written_ends = self._admin.written_ends(self.clock.partitions) if self.clock.partitions else {}
         self.clock.answer_written(self._written_ends, asked_at)
         self._discovered_at = time.monotonic()
 
@@ -158,15 +158,15 @@ class KafkaSource:
             self._warnings.warn("blocked", "Not reading: %s", self.obstacle)
         return {partition: self._written_ends[partition] for partition in self._blocked}
 
-    def _pace(self, room: MemoryPressure) -> None:
+    def _pace(self, pressure: MemoryPressure) -> None:
         """Pause the partitions that are far ahead of the slowest, until now has passed what they gave."""
         ahead = self.clock.ahead(self.clock.read_to())
         allowed = _READ_AHEAD / max(len(ahead), 1)
-        if room is MemoryPressure.AMPLE:
+        if pressure is MemoryPressure.AMPLE:
             paused = {at for at, records in ahead.items() if records > (0 if at in self._paused else allowed)}
         else:
             paused = set(ahead)
-        if room is not MemoryPressure.NONE:
+        if pressure is not MemoryPressure.NONE:
             paused -= self.clock.holding_back()
             if paused and self.clock.caught_up:  # only a new answer can move now
                 self._asked_at = -math.inf

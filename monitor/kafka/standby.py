@@ -9,7 +9,7 @@ from secrets import token_hex
 
 from monitor.config.logs import Throttle
 from monitor.engine.messages import Writer
-from monitor.kafka.outputs import Outputs, Place
+from monitor.kafka.outputs import Outputs, TopicPosition
 from monitor.kafka.reader import RefusedError, UnavailableError
 
 log = logging.getLogger(__name__)
@@ -28,7 +28,7 @@ class _Leader:
 class Standby:
     def __init__(self, outputs: Outputs, topic: str, writer: Writer) -> None:
         self.leaders: dict[str, _Leader] = {}  # by the models that this daemon does not publish for
-        self.watched = False  # whether another daemon may be waiting for this one to stop
+        self.sends_heartbeats = False  # once another daemon may be waiting for this one to stop
         self._outputs, self._topic, self._writer = outputs, topic, writer
         self._takeovers: Counter[Writer] = Counter()
         self._warnings = Throttle(log)
@@ -41,18 +41,18 @@ class Standby:
         for leader in self.leaders.values():
             leader.heard_at = time.monotonic()
 
-    def turn(self, place: Place) -> set[str]:
+    def turn(self, position: TopicPosition) -> set[str]:
         """Send a heartbeat and listen for the others'. Return the models that this daemon takes over."""
-        if self.watched:
+        if self.sends_heartbeats:
             with suppress(UnavailableError, RefusedError):
-                self._outputs.beat(self._writer.group, place.ends, f"{self._writer.id} {token_hex(4)}")
+                self._outputs.beat(self._writer.group, position.ends, f"{self._writer.id} {token_hex(4)}")
         stopped = {model: leader.writer for model, leader in self.leaders.items() if not self._lives(model, leader)}
         self._takeovers.update(set(stopped.values()))
         for model, writer in stopped.items():
             log.warning("Daemon %r has stopped; taking over the thresholds of %s", writer.id, model)
             del self.leaders[model]
         if self.leaders:
-            self.watched = False  # its heartbeats would overwrite the leader's, if they share a group
+            self.sends_heartbeats = False  # its heartbeats would overwrite the leader's, if they share a group
         return set(stopped)
 
     def _lives(self, model: str, leader: _Leader) -> bool:

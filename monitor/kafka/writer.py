@@ -26,7 +26,7 @@ class Producer(KafkaProducer):  # type: ignore[misc]
         """`close` flushes first, and would stay open, still sending, if that timed out."""
 
 
-class Writer:
+class OrderedSender:
     """One idempotent producer that never gives up on a message.
 
     A request that timed out may still be waiting inside a broker. A new producer could overtake it;

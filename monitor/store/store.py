@@ -77,12 +77,14 @@ class Store:
         """`decider` is saved in place of the engine's own snapshot, if given."""
         self._journals = {
             table: self._journals.get(table) or Journal(table, SavedTable())
-            for watch in engine.watches.values()
-            for table in watch.ledger.tables.values()
+            for model_state in engine.watches.values()
+            for table in model_state.ledger.tables.values()
         }
         rows = self.take_part()
         decider = decider or engine.snapshot()
-        models = {name: self._saved(watch.ledger, decider.models[name]) for name, watch in engine.watches.items()}
+        models = {
+            name: self._saved(model_state.ledger, decider.models[name]) for name, model_state in engine.watches.items()
+        }
         counter: dict[str, Any] = {**asdict(engine.counter.snapshot()), "models": models}
         manifest = Manifest(
             **counter,

@@ -1,6 +1,6 @@
 from monitor.cluster.clock import ShardClock
 from monitor.cluster.reading import PacedClock
-from monitor.cluster.shard_record import Bulletin, Reach
+from monitor.cluster.shard_record import PartitionProgress, ReaderProgress
 from monitor.config.times import SECOND
 from monitor.kafka.reader import Partition
 from monitor.window.clock import Mark, Progress, Read
@@ -13,8 +13,8 @@ def heard(*reports):
     """Each is a partition, the second of the broker's answer, the newest time read, and whether it was idle."""
     clock = ShardClock({"predictions", "labels"})
     for partition, at, newest, idle in reports:
-        reach = Reach(partition, newest and Mark(newest * SECOND, WALL + at * SECOND), idle)
-        clock.hear(Bulletin(WALL + at * SECOND, [reach], {"predictions": 1, "labels": 1}))
+        reach = PartitionProgress(partition, newest and Mark(newest * SECOND, WALL + at * SECOND), idle)
+        clock.hear(ReaderProgress(WALL + at * SECOND, [reach], {"predictions": 1, "labels": 1}))
     return clock
 
 
@@ -60,5 +60,5 @@ def test_input_is_read_through_only_by_answers_since_the_moment():
     assert (clock.read_through_since(WALL + SECOND), clock.read_through_since(WALL + 2 * SECOND)) == (True, False)
 
 
-def test_no_bulletin_takes_now_past_the_time_of_its_answer():
+def test_no_progress_takes_now_past_the_time_of_its_answer():
     assert heard((PREDICTIONS, 1, 99_000, True), (LABELS, 1, None, True)).read_to() == WALL + SECOND

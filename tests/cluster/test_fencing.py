@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from monitor.cluster.fenced import FencedAdmin
+from monitor.cluster.fenced import FencedOutputs
 from monitor.cluster.membership import Membership
 from monitor.cluster.transactions import Commit, Transactor, Write
 from monitor.config.kafka import KafkaConfig
@@ -15,9 +15,9 @@ from tests.servers.topics import eventually
 
 def test_a_decider_cannot_publish_once_another_has_begun(topics):
     config, topic = KafkaConfig(brokers=[topics.address]), topics.create()
-    with closing(FencedAdmin(config, topic)) as stale:
+    with closing(FencedOutputs(config, topic)) as stale:
         stale.send(topic, [Outgoing(b"k", b"first")])
-        with closing(FencedAdmin(config, topic)) as fresh:
+        with closing(FencedOutputs(config, topic)) as fresh:
             for _ in range(2):
                 with pytest.raises(UnavailableError):
                     stale.send(topic, [Outgoing(b"k", b"stale")])
@@ -29,9 +29,9 @@ def test_a_reader_cannot_write_once_its_group_has_moved_on(topics):
     config, source, rows = KafkaConfig(brokers=[topics.address]), topics.create(), topics.create()
     commits = {Partition(source, 0): Commit(1)}
     with closing(Membership(config, source, [source])) as first:
-        old = eventually(lambda: first.seat.partitions and first.seat)
+        old = eventually(lambda: first.assignment.partitions and first.assignment)
         with closing(Membership(config, source, [source])):
-            new = eventually(lambda: first.seat != old and first.seat)
+            new = eventually(lambda: first.assignment != old and first.assignment)
             with closing(Transactor(config, f"{rows}-1")) as stale, pytest.raises(UnavailableError):
                 stale.write([Write(rows, 0, None, b"stale")], old, commits)
             with closing(Transactor(config, f"{rows}-2")) as fresh:

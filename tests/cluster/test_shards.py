@@ -8,10 +8,10 @@ import msgspec
 import numpy as np
 import pytest
 
+from monitor.cluster.answers import Answers, Call, ShardAnswer, parts
 from monitor.cluster.rewrite import Rewrite
 from monitor.cluster.shard import Entry, Shard
-from monitor.cluster.shard_record import Bulletin, Reach, ShardRecord, address, decode
-from monitor.cluster.snapshot import Answers, Call, Snapshot, parts
+from monitor.cluster.shard_record import PartitionProgress, ReaderProgress, ShardRecord, address, decode
 from monitor.cluster.state import ShardCheckpoint
 from monitor.cluster.topics import LARGEST_RECORD
 from monitor.config.times import wall_clock
@@ -45,10 +45,10 @@ class Log:
                 pass
 
     def move(self):
-        tab = msgspec.json.decode(msgspec.json.encode(self.shard.tab()), type=ShardCheckpoint)
-        self.shard = Shard(self.config, tab, tab.kept_from)
+        checkpoint = msgspec.json.decode(msgspec.json.encode(self.shard.checkpoint()), type=ShardCheckpoint)
+        self.shard = Shard(self.config, checkpoint, checkpoint.kept_from)
         self.read()
-        return tab
+        return checkpoint
 
 
 class Bench:
@@ -61,7 +61,9 @@ class Bench:
         wall = now * 1000
         batch = replace(batch, labels=replace(batch.labels, read_second=np.full(len(batch.labels), now // 1000)))
         ending = ShardRecord(
-            bulletin=Bulletin(wall, [Reach(Partition("t", 0), Mark(wall, wall), True, wall)], {"t": 1})
+            progress=ReaderProgress(
+                wall, [PartitionProgress(Partition("t", 0), Mark(wall, wall), True, wall)], {"t": 1}
+            )
         )
         for shard, record in address([batch], [ending] * len(self.logs)):
             assert len(record) <= LARGEST_RECORD
@@ -72,10 +74,12 @@ class Bench:
     def report(self):
         answers, decider = Answers(Call("a", [], None)), Decider(Counter(self.rig.config))
         for number, log in enumerate(self.logs):
-            for part in parts("a", number, Snapshot.of(log.shard.counter, log.shard.tab(), True)):
+            for part in parts("a", number, ShardAnswer.of(log.shard.counter, log.shard.checkpoint(), True)):
                 answers.add(part)
-        shares = list(answers.snapshots.values())
-        add_up(decider.counter, [s.tab for s in shares], [s.models for s in shares], self.logs[0].shard.counter.now)
+        shares = list(answers.by_shard.values())
+        add_up(
+            decider.counter, [s.checkpoint for s in shares], [s.models for s in shares], self.logs[0].shard.counter.now
+        )
         decider.decide(caught_up=True)
         return json.loads(msgspec.json.encode(build_report(decider)))
 
@@ -105,10 +109,10 @@ def test_the_sum_is_one_engines_report_through_rewrites_and_moves(more):
                 pass
             log.read()
         rewrites = []
-        tabs = [log.move() for log in bench.logs]
+        checkpoints = [log.move() for log in bench.logs]
         while not bench.rig.engine.slide():
             pass
-    assert all(tab.kept_from >= tab.base.start > 0 for tab in tabs)
+    assert all(checkpoint.kept_from >= checkpoint.base.start > 0 for checkpoint in checkpoints)
 
     bench.rig.engine.decide(caught_up=True)
     ours, theirs = bench.report(), json.loads(msgspec.json.encode(build_report(bench.rig.engine)))

@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Iterator
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 from monitor.cluster.state import ShardCheckpoint
 from monitor.cluster.topics import cut
@@ -16,25 +16,25 @@ from monitor.engine.thresholds import Owner
 
 class Call(Struct, frozen=True):
     id: str
-    standings: list[tuple[Owner, ThresholdState]]
+    thresholds: list[tuple[Owner, ThresholdState]] = field(name="standings")
     now: int | None  # the latest that any shard has answered with
 
 
-class Snapshot(Struct, frozen=True):
+class ShardAnswer(Struct, frozen=True):
     tag: str
     caught_up: bool
-    tab: ShardCheckpoint
+    checkpoint: ShardCheckpoint = field(name="tab")
     models: dict[str, PackedCounts]
 
     @classmethod
-    def of(cls, counter: Counter, tab: ShardCheckpoint, caught_up: bool) -> "Snapshot":
+    def of(cls, counter: Counter, checkpoint: ShardCheckpoint, caught_up: bool) -> "ShardAnswer":
         """The counter must have finished sliding."""
         models = {name: PackedCounts.of(counts, counter.now) for name, counts in counter.models.items()}
-        return cls(layout_tag(counter, counter.now), caught_up, tab, models)
+        return cls(layout_tag(counter, counter.now), caught_up, checkpoint, models)
 
 
-class Part(Struct, frozen=True):
-    """A record of the tallies topic: some of the bytes of one snapshot."""
+class AnswerPart(Struct, frozen=True):
+    """A record of the tallies topic: some of the bytes of one answer."""
 
     call: str
     shard: int
@@ -44,11 +44,11 @@ class Part(Struct, frozen=True):
     data: bytes
 
 
-def parts(call: str, shard: int, snapshot: Snapshot) -> Iterator[bytes]:
-    data = zlib.compress(msgspec.msgpack.encode(snapshot), 1)
+def parts(call: str, shard: int, answer: ShardAnswer) -> Iterator[bytes]:
+    data = zlib.compress(msgspec.msgpack.encode(answer), 1)
     pieces, checksum = cut(data), zlib.crc32(data)
     for number, piece in enumerate(pieces):
-        yield msgspec.msgpack.encode(Part(call, shard, checksum, number, len(pieces), piece))
+        yield msgspec.msgpack.encode(AnswerPart(call, shard, checksum, number, len(pieces), piece))
 
 
 class Answers:
@@ -56,12 +56,12 @@ class Answers:
 
     def __init__(self, call: Call) -> None:
         self.call = call
-        self.snapshots: dict[int, Snapshot] = {}
+        self.by_shard: dict[int, ShardAnswer] = {}
         self._pieces: dict[tuple[int, int], dict[int, bytes]] = {}
 
     def add(self, record: bytes) -> bool:
-        """True if it completes a snapshot."""
-        part = msgspec.msgpack.decode(record, type=Part)
+        """True if it completes an answer."""
+        part = msgspec.msgpack.decode(record, type=AnswerPart)
         if part.call != self.call.id:
             return False
         pieces = self._pieces.setdefault((part.shard, part.checksum), {})
@@ -70,5 +70,5 @@ class Answers:
             return False
         del self._pieces[part.shard, part.checksum]
         data = zlib.decompress(b"".join(pieces[number] for number in range(part.count)))
-        self.snapshots[part.shard] = msgspec.msgpack.decode(data, type=Snapshot)
+        self.by_shard[part.shard] = msgspec.msgpack.decode(data, type=ShardAnswer)
         return True
