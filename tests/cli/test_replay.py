@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 
 import pytest
@@ -63,3 +64,10 @@ def test_bad_usage_exits_2_and_names_the_cause(replay, arguments, model, named):
     result = replay(*arguments, model=model)
     assert (result.returncode, result.stdout) == (2, "")
     assert named in result.stderr
+
+
+def test_saving_the_state_does_not_change_the_page(replay, tmp_path):
+    assert replay("--html", "plain.html").returncode == 0
+    assert replay("--html", "saved.html", "--save-state", "state").returncode == 0
+    saved, plain = (re.sub("[0-9a-f]{32}", "NONCE", (tmp_path / f"{n}.html").read_text()) for n in ("saved", "plain"))
+    assert saved.splitlines() == plain.splitlines()

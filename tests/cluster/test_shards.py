@@ -3,6 +3,7 @@
 import json
 import random
 from dataclasses import replace
+from types import SimpleNamespace
 
 import msgspec
 import numpy as np
@@ -12,7 +13,7 @@ from monitor.cluster.answers import Answers, Call, ShardAnswer, parts
 from monitor.cluster.rewrite import Rewrite
 from monitor.cluster.shard import Entry, Shard
 from monitor.cluster.shard_record import PartitionProgress, ReaderProgress, ShardRecord, address, decode
-from monitor.cluster.state import ShardCheckpoint
+from monitor.cluster.state import ShardCheckpoint, State, decider_writes
 from monitor.cluster.topics import LARGEST_RECORD
 from monitor.config.times import wall_clock
 from monitor.engine.counter import Counter
@@ -194,3 +195,15 @@ def test_a_shard_whose_now_was_thrown_past_the_wall_clock_counts_again():
     log.move()
     bench.feed(messages[100:], T0 + 2 * DAY)
     assert_exact(bench.report(), messages)
+
+
+def test_the_next_decider_knows_all_that_the_last_one_did():
+    rig = Rig(MODEL | {"mode": "auto", "threshold": 0.8})
+    rig.play(in_time_order(*calibrated(3000, days=6)), T0 + 6 * DAY, step=6 * HOUR)
+    before = rig.engine.snapshot()
+    assert [bool(state.earlier) for _, state in before.thresholds] == [True]
+
+    topic = {write.key: write.value for write in decider_writes(SimpleNamespace(state="state"), before)}
+    successor = Decider(Counter(rig.config))
+    successor.restore(State(SimpleNamespace(saved=lambda: topic)).decider)
+    assert msgspec.json.encode(successor.snapshot()) == msgspec.json.encode(before)
