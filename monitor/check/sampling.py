@@ -1,19 +1,17 @@
 """Reading the newest records of every input, as no member of any group, and gathering the findings."""
 
 import math
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 
 from monitor.check.findings import Findings, InputFindings
 from monitor.check.inputs import InputCheck
 from monitor.check.models import SampledEvents, check_model
-from monitor.config.kafka import KafkaConfig
 from monitor.config.root import Config
 from monitor.intake.batch import Batch
 from monitor.kafka.admin import KafkaAdmin
 from monitor.kafka.connect import open_reader
-from monitor.kafka.reader import Partition, Records, UnavailableError
+from monitor.kafka.reader import Partition
 
 
 def check_topics(config: Config, messages: int, progress: Callable[[float], None]) -> Findings:
@@ -29,7 +27,7 @@ def check_topics(config: Config, messages: int, progress: Callable[[float], None
                 continue
             sample = TopicSample(admin, existing[topic].partitions, messages)
             checks, read = [InputCheck(config, source) for source in sources], 0
-            for records in sample.read(config.kafka):
+            for records in admin.read(sample.offsets, open_reader):
                 for check in checks:
                     check.read(records)
                 read += len(records.values)
@@ -40,30 +38,12 @@ def check_topics(config: Config, messages: int, progress: Callable[[float], None
     return Findings(inputs=inputs, models=models)
 
 
-_POLL = 5000  # records
-_PATIENCE = 4  # timeouts with no progress, since a first fetch must connect too
-
-
 class TopicSample:
     """About `size` records, taken from each partition in proportion so that all reach about as far back."""
 
     def __init__(self, admin: KafkaAdmin, partitions: Sequence[Partition], size: int) -> None:
-        starts, self._ends = admin.starts(partitions), admin.ends(partitions)
-        held = {partition: max(self._ends[partition] - starts[partition], 0) for partition in partitions}
+        starts, ends = admin.starts(partitions), admin.ends(partitions)
+        held = {partition: max(ends[partition] - starts[partition], 0) for partition in partitions}
         self.held = sum(held.values())
         self.share = min(size / self.held, 1) if self.held else 1
-        self._from = {at: self._ends[at] - math.ceil(count * self.share) for at, count in held.items() if count}
-
-    def read(self, config: KafkaConfig) -> Iterator[Records]:
-        if not self._from:
-            return
-        with closing(open_reader(config)) as reader:
-            reader.assign(self._from)
-            positions, moved_at = reader.positions(), time.monotonic()
-            while unread := [partition for partition, at in positions.items() if at < self._ends[partition]]:
-                if time.monotonic() - moved_at > _PATIENCE * config.timeout_seconds:
-                    raise UnavailableError(f"cannot read {unread[0]}: no answer")
-                reader.pause(positions.keys() - unread)
-                yield from reader.poll(_POLL, 0.1)
-                if reader.positions() != positions:
-                    positions, moved_at = reader.positions(), time.monotonic()
+        self.offsets = {at: ends[at] - math.ceil(count * self.share) for at, count in held.items() if count}
