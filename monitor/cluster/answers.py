@@ -1,7 +1,9 @@
 """What the decider asks at each sweep, and what each shard answers."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from secrets import token_hex
 
 import msgspec
 from msgspec import Struct, field
@@ -18,6 +20,12 @@ class Call(Struct, frozen=True):
     id: str
     thresholds: list[tuple[Owner, ThresholdState]] = field(name="standings")
     now: int | None  # the latest that any shard has answered with
+
+    @classmethod
+    def of(cls, states: Mapping[Owner, ThresholdState], now: int | None) -> "Call":
+        """Another writer's sequence may not fit the encoding, and shards need only know whether there is one."""
+        thresholds = [(owner, replace(state, sequence=min(state.sequence, 1))) for owner, state in states.items()]
+        return cls(token_hex(8), thresholds, now)
 
 
 class ShardAnswer(Struct, frozen=True):

@@ -3,8 +3,6 @@
 import logging
 import time
 from contextlib import ExitStack, closing
-from dataclasses import replace
-from secrets import token_hex
 from threading import Event
 
 import msgspec
@@ -130,8 +128,7 @@ class DeciderRole:
     def _call(self) -> None:
         self._sweep_due.clear()
         self.owes_sweep = True
-        states = [(owner, replace(each, sequence=0)) for owner, each in self.decider.thresholds.standings.items()]
-        call = Call(token_hex(8), states, self._latest_now)  # another writer's sequence may not fit its encoding
+        call = Call.of(self.decider.thresholds.standings, self._latest_now)
         self._internal.send(self._internal.calls, [Outgoing(None, msgspec.msgpack.encode(call))])
         self._answers, self._answered = Answers(call), False
         self._called_at, self._recall_at = time.monotonic(), None

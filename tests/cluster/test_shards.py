@@ -16,10 +16,12 @@ from monitor.cluster.shard_record import PartitionProgress, ReaderProgress, Shar
 from monitor.cluster.state import ShardCheckpoint, State, decider_writes
 from monitor.cluster.topics import LARGEST_RECORD
 from monitor.config.times import wall_clock
+from monitor.decide.threshold_state import ThresholdState
 from monitor.engine.counter import Counter
 from monitor.engine.decider import Decider
 from monitor.engine.reporting import build_report
-from monitor.engine.summing import add_up
+from monitor.engine.summing import add_up, empty_counter, layout_tag
+from monitor.engine.thresholds import Owner, by_model
 from monitor.kafka.reader import Partition
 from monitor.window.clock import Mark
 from tests.cluster.test_replicas import flat
@@ -207,3 +209,11 @@ def test_the_next_decider_knows_all_that_the_last_one_did():
     successor = Decider(Counter(rig.config))
     successor.restore(State(SimpleNamespace(saved=lambda: topic)).decider)
     assert msgspec.json.encode(successor.snapshot()) == msgspec.json.encode(before)
+
+
+def test_shards_agree_with_the_decider_once_a_model_without_versions_gains_one():
+    config = Rig(inputs=[{"topic": "t"}]).config
+    moved, fresh = ThresholdState(0.5, 0.3337, 0.3337, sequence=1 << 70), ThresholdState(0.5, 0.5, 0.5)
+    states, shard = {Owner("m", ""): moved, Owner("m", "v2"): fresh}, Log(config).shard
+    shard.follow(msgspec.msgpack.decode(msgspec.msgpack.encode(Call.of(states, None)), type=Call))
+    assert layout_tag(shard.counter, None) == layout_tag(empty_counter(config, by_model(states, config.models)), None)
