@@ -10,11 +10,10 @@ import numpy as np
 
 from monitor.alerts.baselines import Baselines
 from monitor.alerts.drop_test import DropTest
-from monitor.alerts.drops import LEAST_FALL
-from monitor.alerts.trials import RECALL, Counts, Trials
 from monitor.config.model import ModelConfig
 from monitor.config.times import HOUR
 from monitor.counts.arrays import Ints, Mask
+from monitor.labels.trials import Trials
 from monitor.window.cadence import Cadence
 from monitor.window.spans import tuned_span
 from simulations.incidents import Run, Story, day_of, step
@@ -32,10 +31,10 @@ class Streams:
     caught: Mask  # [stream, positive]
 
     @classmethod
-    def draw(cls, seed: int, count: int, length: int, *, after: float = 0.8, wobble: float = 0) -> "Streams":
-        """Recall is 0.80 for ten days, and then `after`. `wobble` is the standard deviation of a day's recall."""
+    def draw(cls, seed: int, count: int, length: int, *, after: float = 0.8, daily_sd: float = 0) -> "Streams":
+        """Recall is 0.80 for ten days, and then `after`. `daily_sd` is the standard deviation of a day's recall."""
         random, positions = np.random.default_rng(seed), np.arange(length)
-        daily = random.normal(0, wobble, (count, length // A_DAY + 1))[:, positions // A_DAY]
+        daily = random.normal(0, daily_sd, (count, length // A_DAY + 1))[:, positions // A_DAY]
         return cls(random.random((count, length)) < np.where(positions < REFERENCE, 0.8, after) + daily)
 
 
@@ -44,18 +43,18 @@ def monitor(streams: Streams) -> Alarms:
     count, length = streams.caught.shape
     seen = np.arange(length * 24 // A_DAY + 1) * A_DAY // 24  # by hour
     caught = np.pad(streams.caught.cumsum(axis=1), ((0, 0), (1, 0)))[None, :, seen]
-    pace, tracks = Cadence.of(MODEL), Baselines.blank(1, count)
+    cadence, baselines = Cadence.of(MODEL), Baselines.blank(1, count)
     alarms: Alarms = [[] for _ in range(count)]
     for hour in range(1, len(seen)):
         oldest = tuned_span(MODEL, hour * HOUR).start
         starts = np.arange(max(oldest, 0), hour * HOUR, HOUR)
-        edges = np.append(starts[pace.block_cuts(starts)], hour * HOUR)
+        edges = np.append(starts[cadence.block_cuts(starts)], hour * HOUR)
         good = np.diff(caught[..., edges // HOUR]).astype(np.float64)
-        counts, quiet = Counts(good, np.diff(seen[edges // HOUR]) - good), ~tracks.firing[0]
-        review = DropTest(tracks, Trials(counts, counts), edges, pace.period)
-        review.test(LEAST_FALL[[RECALL]], least_evidence=np.ones(count))
-        review.fold(oldest + pace.notice, pace.memory)
-        for stream in np.flatnonzero(quiet & tracks.firing[0]):
+        counts, quiet = np.array([good, np.diff(seen[edges // HOUR]) - good]), ~baselines.firing[0]
+        test = DropTest(baselines, Trials(edges, counts, counts), cadence.period)
+        test.test(least_evidence=np.ones(count))
+        test.fold(oldest + cadence.notice, cadence.memory)
+        for stream in np.flatnonzero(quiet & baselines.firing[0]):
             alarms[stream].append(int(seen[hour]))
     return alarms
 

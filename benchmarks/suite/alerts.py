@@ -31,10 +31,10 @@ def measure(options: Options) -> Iterator[Row]:
         for name, detector in DETECTORS.items():
             delay, ours = mean_delay(detector(_share(streams, detector)), length), detector is monitor
             yield Row(f"0.80 to {after:.2f}: {name}", delay, "positives", at_most=target if ours else None)
-    for number, (wobble, target) in enumerate(FALSE_ALARM_TARGETS.items()):
-        streams = Streams.draw(SEED + 10 + number, count, 20_000, wobble=wobble)
+    for number, (daily_sd, target) in enumerate(FALSE_ALARM_TARGETS.items()):
+        streams = Streams.draw(SEED + 10 + number, count, 20_000, daily_sd=daily_sd)
         for name, detector in DETECTORS.items():
-            title = f"false alarm, {f'daily SD {wobble}' if wobble else 'steady'}: {name}"
+            title = f"false alarm, {f'daily SD {daily_sd}' if daily_sd else 'steady'}: {name}"
             yield Row(
                 title,
                 alarmed(detector(_share(streams, detector))),

@@ -6,20 +6,8 @@ from msgspec import Struct, field
 
 from monitor.config.model import DEFAULT_DECISION
 
-OF_A_VERSION = (
-    "recall_drop",
-    "precision_drop",
-    "cost_rise",
-    "constraint_broken",
-    "objective_decay",
-    "no_better_than_random",
-    "score_drift",
-    "flag_rate_shift",
-)
-OF_A_MODEL = ("predictions_stopped", "labels_stopped", "many_orphans", "many_rejects")
 
-
-class Subject(NamedTuple):
+class AlertKey(NamedTuple):
     """What tells one of a model's alerts from another."""
 
     name: str
@@ -48,6 +36,6 @@ class Alert(Finding, frozen=True, kw_only=True):
     fired_at: str
 
     @property
-    def subject(self) -> Subject:
+    def key(self) -> AlertKey:
         segment = next(iter((self.segment or {}).items()), ())
-        return Subject(self.name, self.version or "", self.decision, *segment)
+        return AlertKey(self.name, self.version or "", self.decision, *segment)

@@ -1,16 +1,13 @@
 """What is remembered of each measure of each series: its baseline, and whether it has dropped from that."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from monitor.alerts.sequential import DROPS, lowered, share
-from monitor.alerts.trials import Counts
+from monitor.alerts.sequential import TUNING, lowered
 from monitor.counts.arrays import Array, Floats, Mask
-
-_SCANT_BASELINE = 400  # trials; one so small does not fade
-_LONGEST_SLUMP = 2  # times the baseline's trials; beyond that, the baseline's own error hides any drop
+from monitor.labels.trials import share
 
 
 @dataclass
@@ -40,8 +37,12 @@ class Baselines:
     def save(self) -> dict[str, list[Any]]:
         return {name: array.tolist() for name, array in vars(self).items()}
 
-    def rearranged(self, places: list[int]) -> "Baselines":
-        """`places` gives each series' place among these, or -1 for a new one."""
+    def rearranged(self, own: list[tuple[str, str]], wanted: list[tuple[str, str]]) -> "Baselines":
+        """For other segments than its own. New ones are blank."""
+        if own == wanted:
+            return self
+        place_of = {segment: place for place, segment in enumerate(own)}
+        places = [place_of.get(segment, -1) for segment in wanted]
         known = np.array(places) >= 0
         return Baselines(**{name: array[..., places] * known for name, array in vars(self).items()})
 
@@ -50,7 +51,7 @@ class Baselines:
         return self.drop > 0
 
     def forget(self, which: Array) -> None:
-        """The baseline is learned again from the blocks that are held. The wobble is kept."""
+        """The baseline is learned again from the blocks that are held. The overdispersion is kept."""
         self.baseline, self.slump, self.drop, self.moved = (
             np.where(which, 0, array) for array in (self.baseline, self.slump, self.drop, self.moved)
         )
@@ -64,15 +65,13 @@ class Baselines:
         self.forget(np.array(True))
         self.start = np.full_like(self.start, since)
 
-    def inherit(self, bequest: "Baselines", which: Mask) -> None:
+    def inherit(self, earlier: "Baselines", which: Mask) -> None:
         for name in ("baseline", "between", "within"):
-            setattr(self, name, np.where(which, getattr(bequest, name), getattr(self, name)))
+            setattr(self, name, np.where(which, getattr(earlier, name), getattr(self, name)))
 
-    def baselines(self) -> "Baselines":
-        """Blank tracks that inherit from these."""
-        heir = Baselines.blank(*self.start.shape)
-        heir.inherit(self, np.array(True))
-        return heir
+    def for_a_successor(self) -> "Baselines":
+        blank = Baselines.blank(*self.start.shape)
+        return replace(blank, baseline=self.baseline, between=self.between, within=self.within)
 
     def remember(self, expired: Floats, which: Mask, period: int, memory: int) -> None:
         """Add the period that begins at `start` to the baseline, which fades as it grows.
@@ -82,8 +81,7 @@ class Baselines:
         """
         self.slump_start = np.where(self.slump.any(axis=0), self.slump_start, self.start)
         slump = self.slump + which * expired
-        size = self.baseline.sum(axis=0)
-        low = share(Counts(*slump)) < lowered(share(Counts(*self.baseline)), DROPS[0] / 2)
-        over = which & ~(low & (slump.sum(axis=0) < _LONGEST_SLUMP * size))
-        kept = np.exp(-(self.start + period - self.slump_start) / memory * (size > _SCANT_BASELINE))
+        over = which & (share(slump) >= lowered(share(self.baseline), TUNING.sizes[0] / 2))
+        fades = self.baseline.sum(axis=0) > TUNING.scant_baseline
+        kept = np.exp(-(self.start + period - self.slump_start) / memory * fades)
         self.baseline, self.slump = np.where(over, self.baseline * kept + slump, self.baseline), slump * ~over

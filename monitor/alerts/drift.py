@@ -1,111 +1,113 @@
-"""Rules that need no labels: the latest predictions against the settled window's.
-
-Each takes the alert that it raised last time, if that is still firing. It then takes less to keep it so.
-"""
+"""Rules that need no labels: the latest predictions against the settled window's."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 
 from monitor.alerts.alert import Finding
 from monitor.alerts.deciles import Deciles, median
 from monitor.alerts.rule_inputs import RuleInputs
+from monitor.alerts.sequential import log_odds
 from monitor.alerts.state import Profile
-from monitor.config.times import format_duration, format_time, parse_time
-from monitor.counts.arrays import Floats, Ints
-from monitor.counts.cohorts import FLAGGED, UNFLAGGED
-
-_LEAST_ROWS = 100
-_NOTABLE_PSI = 0.2
-_CHANCE_CHI_SQUARED = 40  # passed once in 100,000 times, with nine degrees of freedom
-_UNUSUAL = 6
-_LEAST_LOOKS = 28
-_NOTABLE_FACTOR = 1.5
-_Z = 4.5
-_LEAST_PERIODS = 3
+from monitor.config.duration import Duration
+from monitor.config.times import DAY, SECOND, format_duration, parse_time
+from monitor.labels.trials import share
+from monitor.window.spans import Span, spans, tuned_span
 
 
-def score_drift(scene: RuleInputs, profile: Profile, firing: Finding | None) -> Finding | None:
-    """The population stability index over the settled scores' deciles.
+@dataclass(frozen=True)
+class DriftTuning:
+    """Raising any of these gives fewer alerts on a restless stream, and misses smaller shifts or sees them later."""
 
-    It must pass what chance could give, and be several times its own usual value, which it keeps in the profile.
-    """
-    if not _has_reference(scene, profile):
-        return None
-    estimator, latest = scene.estimator(profile.version), scene.latest_span
-    reference, recent = _reference(scene, profile), estimator.windows.histogram(estimator.series, latest)
-    if reference is None or (size := int(recent.rows.sum())) < _LEAST_ROWS:
-        return None
-    index = reference.stability_index(recent)
-    chance = _CHANCE_CHI_SQUARED * (1 / sum(reference.rows) + 1 / size)
-    bar = max(_NOTABLE_PSI + chance, _UNUSUAL * profile.usual_drift)
-    if index < bar / (2 if firing else 1):
-        profile.drift_looks = min(profile.drift_looks + 1, scene.pace.memory // scene.pace.tick)
-        profile.usual_drift += (index - profile.usual_drift) / max(profile.drift_looks, _LEAST_LOOKS)
-        return None
+    least_rows: int = 100  # on each side of a comparison
+    least_periods: int = 3  # settled ones, to compare with
+    notable_index: float = 0.2  # the customary bar for the population stability index
+    chance_chi_squared: float = 40  # passed once in 100,000 times, with nine degrees of freedom
+    unusual_factor: float = 6  # times the index's usual value, for scores that swing with the time of day or week
+    least_looks: int = 28  # over which that value is averaged, so that the start of a shift does not set it
+    notable_factor: float = 1.5  # in the odds of a flag
+    deviations: float = 4.5  # of the settled periods' log-odds of a flag
+
+
+TUNING = DriftTuning()
+
+
+def score_drift(inputs: RuleInputs, profile: Profile) -> tuple[Finding | None, Profile]:
+    """The population stability index over the settled scores' deciles, against chance and its own usual value."""
+    if not _has_reference(inputs, profile):
+        return None, profile
+    estimator, latest = inputs.estimator, _latest_span(inputs)
+    profile = replace(profile, deciles=_references(inputs, profile.deciles, latest))
+    recent = estimator.windows.histogram(estimator.series, latest)
+    if not profile.deciles or (size := int(recent.rows.sum())) < TUNING.least_rows:
+        return None, profile
+    reference, usual = profile.deciles[0], profile.usual_drift
+    index, chance = reference.stability_index(recent), TUNING.chance_chi_squared * (1 / sum(reference.rows) + 1 / size)
+    if not inputs.passes(index, max(TUNING.notable_index + chance, TUNING.unusual_factor * usual)):
+        looks = min(profile.drift_looks + 1, inputs.cadence.memory // inputs.cadence.tick)
+        usual += (index - usual) / max(looks, TUNING.least_looks)
+        return None, replace(profile, drift_looks=looks, usual_drift=usual)
     before, after = reference.median, median(recent)
-    return Finding(
-        summary=f"scores in the last {format_duration(scene.now - latest.start)} differ from earlier settled ones "
-        f"(PSI {index:.2f}); the median went from {before:.3g} to {after:.3g}",
-        since=firing.since if firing else format_time(latest.start),
-        before=before,
-        after=after,
+    summary = (
+        f"scores in the last {format_duration(inputs.now - latest.start)} differ from earlier settled ones "
+        f"(PSI {index:.2f}); the median went from {before:.3g} to {after:.3g}"
     )
+    return Finding(summary=summary, since=inputs.since(latest.start), before=before, after=after), profile
 
 
-def _reference(scene: RuleInputs, profile: Profile) -> Deciles | None:
-    """The settled window as it stood before the latest predictions began to enter it, or as early as is known.
+def _latest_span(inputs: RuleInputs) -> Span:
+    """The shortest stretch up to now that the windows' ends mark off, and that takes in every time of day.
 
-    It notes that window once a period in the profile, and forgets what it will not need again.
+    A recent window of one bucket will not do, as it has only just begun.
     """
-    settled, end = scene.estimator(profile.version).tuned.histogram, scene.tuned_span.end
-    known = profile.deciles if end > scene.latest_span.start else []  # unless they overlap, it will do as it stands
-    if settled.rows.sum() >= _LEAST_ROWS and (not known or end >= known[-1].end + scene.pace.period):
+    every, end = spans(inputs.model, inputs.estimator.now), tuned_span(inputs.model, inputs.now, "recent").end
+    starts = [each.start for each in every if each.view == "recent" and each.window >= inputs.cadence.period]
+    starts += [cut for each in every for cut in (each.start, each.end) if cut <= inputs.now - DAY]
+    start = max((each for each in starts if each < inputs.now), default=inputs.estimator.tuned_span.start)
+    return Span(Duration(f"{(end - start) // SECOND}s"), "recent", end)
+
+
+def _references(inputs: RuleInputs, known: list[Deciles], latest: Span) -> list[Deciles]:
+    """The settled window, once a period. The first is from before the latest predictions began to enter it."""
+    settled, end = inputs.estimator.tuned.histogram, inputs.estimator.tuned_span.end
+    known = known if end > latest.start else []  # unless they overlap, it will do as it stands
+    if settled.rows.sum() >= TUNING.least_rows and (not known or end >= known[-1].end + inputs.cadence.period):
         known = [*known, Deciles.of(settled, end)]
-    earlier = sum(each.end <= scene.latest_span.start for each in known)
-    profile.deciles = known[max(earlier - 1, 0) :]
-    return profile.deciles[0] if known else None
+    return known[max(sum(each.end <= latest.start for each in known) - 1, 0) :]
 
 
-def flag_rate_shift(scene: RuleInputs, profile: Profile, firing: Finding | None) -> Finding | None:
-    """The last period's log-odds against those of the settled periods, with their own spread as the yardstick.
+def flag_rate_shift(inputs: RuleInputs, profile: Profile) -> tuple[Finding | None, Profile]:
+    """The last period's log-odds of a flag against the settled periods', in units of their own spread.
 
     While it fires, only those from before the shift count, as the others would pass for spread.
     """
-    if not _has_reference(scene, profile):
-        return None
-    flow, period = scene.flow, scene.pace.period
-    rows = flow.cohorts.rows[scene.versions.index(profile.version)].sum(axis=2)[::-1]  # [cohort, side], newest first
-    length = period // flow.width
-    periods = rows[: len(rows) // length * length].reshape(-1, length, 2).sum(axis=1)
-    least_age = max(scene.model.horizon, period, scene.now - parse_time(firing.since) if firing else 0)
-    settled = periods[-(-least_age // period) :]
-    settled = settled[settled.sum(axis=1) > 0]
-    if len(settled) < (1 if firing else _LEAST_PERIODS) or min(periods[0].sum(), settled.sum()) < _LEAST_ROWS:
-        return None
-    usual, noise = _log_odds(settled.sum(axis=0)), float((1 / (periods[0] + 0.5)).sum())
-    variance = float(np.average((_log_odds(settled) - usual) ** 2, weights=settled.sum(axis=1)))
-    spread = math.sqrt(max(variance, noise) * (len(settled) + 1) / max(len(settled) - 1, 1))
-    if abs(_log_odds(periods[0]) - usual) < max(math.log(_NOTABLE_FACTOR), _Z * spread) / (2 if firing else 1):
-        return None
-    before, after = (float(counts[FLAGGED] / counts.sum()) for counts in (settled.sum(axis=0), periods[0]))
-    return Finding(
-        summary=f"the flag rate went from {before:.2%} in the settled window to {after:.2%} "
-        f"in the last {format_duration(period)}",
-        since=firing.since if firing else format_time(scene.now - period),
-        before=before,
-        after=after,
-    )
+    if not _has_reference(inputs, profile):
+        return None, profile
+    feed, period, firing = inputs.feed, inputs.cadence.period, inputs.firing
+    rows = feed.cohorts.rows[inputs.labels.statistics.versions.index(profile.version)].sum(axis=2)[::-1, ::-1]
+    length = period // feed.width
+    periods = rows[: len(rows) // length * length].reshape(-1, length, 2).sum(axis=1).T  # [flagged or not, age]
+    least_age = max(inputs.model.horizon, period, inputs.now - parse_time(firing.since) if firing else 0)
+    settled = periods[:, -(-least_age // period) :]
+    settled = settled[:, settled.any(axis=0)]
+    count = settled.shape[1]
+    if count < (1 if firing else TUNING.least_periods) or min(periods[:, 0].sum(), settled.sum()) < TUNING.least_rows:
+        return None, profile
+    usual, last = settled.sum(axis=1), periods[:, 0]
+    variance = float(np.average((log_odds(settled) - log_odds(usual)) ** 2, weights=settled.sum(axis=0)))
+    spread = math.sqrt(max(variance, (1 / (last + 0.5)).sum()) * (count + 1) / max(count - 1, 1))
+    bar = max(math.log(TUNING.notable_factor), TUNING.deviations * spread)
+    if not inputs.passes(abs(float(log_odds(last) - log_odds(usual))), bar):
+        return None, profile
+    before, after, lately = float(share(usual)), float(share(last)), format_duration(period)
+    summary = f"the flag rate went from {before:.2%} in the settled window to {after:.2%} in the last {lately}"
+    return Finding(summary=summary, since=inputs.since(inputs.now - period), before=before, after=after), profile
 
 
-def _has_reference(scene: RuleInputs, profile: Profile) -> bool:
+def _has_reference(inputs: RuleInputs, profile: Profile) -> bool:
     """Whether the settled window has a few periods of this version, and nothing from before an accepted baseline."""
-    settled, accepted = scene.tuned_span, scene.accepted
-    covered = settled.end - max(settled.start, profile.born)
-    return covered >= min(_LEAST_PERIODS * scene.pace.period, settled.window) and (
-        accepted <= max(settled.start, profile.born)
-    )
-
-
-def _log_odds(by_side: Ints) -> Floats:
-    return np.log((by_side[..., FLAGGED] + 0.5) / (by_side[..., UNFLAGGED] + 0.5))
+    settled = inputs.estimator.tuned_span
+    start, needed = max(settled.start, profile.born), min(TUNING.least_periods * inputs.cadence.period, settled.window)
+    return settled.end - start >= needed and inputs.baseline_since <= start

@@ -1,23 +1,20 @@
 """Running all of one model's rules at a bucket edge."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
-from monitor.alerts import drift, inputs, lineage, quality
-from monitor.alerts.alert import OF_A_VERSION, Alert, Finding, Subject
-from monitor.alerts.baselines import Baselines
-from monitor.alerts.drops import Drops
+from monitor.alerts import drops, lineage
+from monitor.alerts.alert import Alert, AlertKey, Finding
 from monitor.alerts.rule_inputs import RuleInputs
-from monitor.alerts.state import AlertState, Profile
+from monitor.alerts.rules import MODEL_RULES, VERSION_RULES, Rule, S
+from monitor.alerts.state import AlertState
 from monitor.config.model import ModelConfig
 from monitor.config.times import format_time
 from monitor.decide.threshold_state import ThresholdStates
 from monitor.labels.estimator import ModelLabels
 from monitor.labels.history import Fading
-
-Findings = Iterator[tuple[Subject, Finding | None]]
 
 
 class AlertEvaluator:
@@ -26,8 +23,6 @@ class AlertEvaluator:
     def __init__(self, name: str, state: AlertState) -> None:
         self._state, self._name = state, name
         self.idle = False  # whether no window held a prediction last time
-        self._slow = False  # whether the slow rules run this time
-        self._firing: dict[Subject, Alert] = {}  # before this time
 
     def excuse_rejects(self, rejected: Counter[str]) -> None:
         """Those counted so far raise no alert."""
@@ -37,132 +32,90 @@ class AlertEvaluator:
         return self._state.judged_at != now - now % model.step or self._to_accept(model, now) is not None
 
     def judge(
-        self, labels: Sequence[ModelLabels], standings: ThresholdStates, accepted: Counter[str], rejected: Counter[str]
+        self, labels: Sequence[ModelLabels], thresholds: ThresholdStates, accepted: Counter[str], rejected: Counter[str]
     ) -> None:
         """`labels` are by decision."""
         state, statistics = self._state, labels[0].statistics
-        now, model, pace = statistics.now, statistics.model, statistics.cadence
-        if (state.judged_at or 0) > now + pace.tick:
+        now, model, tick = statistics.now, statistics.model, statistics.cadence.tick
+        if (state.judged_at or 0) > now + tick:
             state.rewind(now)
         edge, last = now - now % model.step, state.judged_at
-        self._slow = last is None or edge // pace.tick != last // pace.tick
         if (since := self._to_accept(model, now)) is not None:
-            self._accept(since)
-        self._firing = {alert.subject: alert for alert in state.firing}
-
-        scenes = [RuleInputs(each, state.accepted) for each in labels]
-        self.idle = not scenes[0].flow.predictions.any()
-        state.profiles = [
-            each
-            for each in state.profiles
-            if each.decision in model.decision_names and lineage.is_remembered(scenes[0], each.version)
-        ]
-        found = dict(self._of_input(scenes[0], edge - (last or edge), accepted, rejected))
-        for scene in scenes:
-            self._note_births(scene)
-            if self._slow or scene.flow.has_news(last or edge, edge - edge % pace.tick):
-                found.update(self._of_versions(scene, standings))
-            else:
-                found.update(self._standing(scene.decision))
-        state.firing = [self._alert(subject, finding, edge) for subject, finding in sorted(found.items()) if finding]
-        state.judged_at = edge
+            state.accepted, state.profiles = since, [profile.begun_anew(since) for profile in state.profiles]
+        inputs = RuleInputs(
+            labels=labels[0],
+            model=model,
+            cadence=statistics.cadence,
+            feed=statistics.feed,
+            now=statistics.feed.now,
+            elapsed=edge - (last or edge),
+            new_tick=last is None or edge // tick != last // tick or since is not None,
+            baseline_since=state.accepted or 0,
+            accepted=accepted,
+            rejected=rejected,
+            alerts={alert.key: alert for alert in state.firing},
+        )
+        found, noted = _apply(MODEL_RULES, inputs, state)
+        state.pauses, state.orphans, state.rejects = noted.pauses, noted.orphans, noted.rejects
+        state.profiles = lineage.remembered(statistics, state.profiles)
+        for each in labels:
+            found |= self._of_versions(replace(inputs, labels=each, feed=each.statistics.feed), edge, thresholds)
+        state.firing = [self._alert(key, found[key], inputs.alerts.get(key), edge) for key in sorted(found)]
+        state.judged_at, self.idle = edge, not statistics.feed.predictions.any()
 
     def _to_accept(self, model: ModelConfig, now: int) -> int | None:
         since = model.alerts.baseline_time
         return since if since is not None and since != self._state.accepted and since <= now else None
 
-    def _accept(self, since: int) -> None:
-        state, self._slow = self._state, True
-        state.accepted = since
-        for profile in state.profiles:
-            tracks = Baselines.load(profile.tracks)
-            tracks.accept(since)
-            profile.tracks, profile.predecessor = tracks.save(), None
-            profile.attained, profile.attained_at, profile.deciles = [], since, []
-
-    def _of_input(self, scene: RuleInputs, elapsed: int, accepted: Counter[str], rejected: Counter[str]) -> Findings:
-        state, ledger, model, period = self._state, scene.ledger, scene.model, scene.pace.period
-        stopped, silent, orphans, rejects = map(
-            Subject, ("predictions_stopped", "labels_stopped", "many_orphans", "many_rejects")
-        )
-        if self._slow:
-            state.pauses = inputs.noted_pauses(scene, state.pauses)
-        yield stopped, inputs.predictions_stopped(scene, state.pauses, self._firing.get(stopped))
-
-        yield silent, inputs.labels_stopped(scene)
-
-        # After a cold start, labels come for a horizon whose predictions were never read.
-        warm = scene.now - scene.statistics.windows.began_at(scene.now) > model.horizon + model.label_wait
-        kept = 0.25 ** (elapsed / max(period, model.label_wait))
-        state.orphans = state.orphans.updated(ledger.unmatched_labels, ledger.counts.labels, kept)
-        if not warm:
-            state.orphans = inputs.excused(state.orphans)
-        yield orphans, inputs.many_orphans(state.orphans, model.expected_orphans, scene.now, self._firing.get(orphans))
-
-        kept = 0.25 ** (elapsed / scene.pace.tick)
-        state.rejects = state.rejects.updated(rejected.total(), rejected.total() + accepted.total(), kept)
-        yield rejects, inputs.many_rejects(state.rejects, rejected, scene.now, self._firing.get(rejects))
-
-    def _standing(self, decision: str) -> Findings:
-        return (
-            (key, alert) for key, alert in self._firing.items() if key.name in OF_A_VERSION and key.decision == decision
-        )
-
-    def _of_versions(self, scene: RuleInputs, standings: ThresholdStates) -> Findings:
-        """A retired version raises no alert. Its record is kept up, as its successor's baseline."""
-        reviewed: dict[str, Drops] = {}
-        for profile in self._state.profiles:
-            if profile.decision != scene.decision or profile.version not in scene.versions:
-                continue
-            live = not lineage.is_retired(scene, profile.version)
-            if not (live or self._slow):
-                continue
-            drops = reviewed[profile.version] = Drops(scene, profile, scene.outages)
-            if self._slow and profile.predecessor in reviewed:
-                drops.inherit(reviewed[profile.predecessor])
-            drops.update(test=live)
-            if live:
-                standing = standings.get((profile.version, scene.decision))
-                yield from self._of_version(
-                    scene, profile, drops, standing.recommended if standing else profile.threshold
-                )
-
-    def _of_version(self, scene: RuleInputs, profile: Profile, drops: Drops, recommended: float) -> Findings:
-        """Between ticks, what was found stands as it was put."""
-        version = profile.version
-        for subject, measure, series in drops.firing():
-            known = None if self._slow else self._firing.get(subject)
-            yield subject, known or drops.describe(measure, series, recommended)
-        rules: dict[str, Callable[[Finding | None], Finding | None]] = {
-            "constraint_broken": lambda firing: quality.constraint_broken(scene, version, recommended, firing),
-            "objective_decay": lambda firing: quality.objective_decay(scene, profile, firing),
-            "no_better_than_random": lambda firing: quality.no_better_than_random(scene, version, firing),
-            "score_drift": lambda firing: drift.score_drift(scene, profile, firing),
-            "flag_rate_shift": lambda firing: drift.flag_rate_shift(scene, profile, firing),
+    def _of_versions(self, inputs: RuleInputs, edge: int, thresholds: ThresholdStates) -> dict[AlertKey, Finding]:
+        """For one decision. A retired version raises no alert, but its baselines are kept up for its successor."""
+        statistics, profiles = inputs.labels.statistics, self._state.profiles
+        decision, held = statistics.decision, statistics.versions
+        if born := lineage.new_profiles(statistics, profiles):
+            profiles[:] = [each for each in profiles if each.version in held or each.decision != decision] + born
+            inputs = replace(inputs, new_tick=True)
+        news = inputs.feed.has_news(edge - inputs.elapsed, edge - edge % inputs.cadence.tick)
+        due = [rule for rule in VERSION_RULES if inputs.new_tick or (news and rule.every == "few labels")]
+        waiting = {name for rule in VERSION_RULES if rule not in due for name in rule.names}
+        found: dict[AlertKey, Finding] = {
+            key: alert for key, alert in inputs.alerts.items() if key.name in waiting and key.decision == decision
         }
-        for name, rule in rules.items():
-            known = self._firing.get(subject := Subject(name, version, scene.decision))
-            yield subject, rule(known) if self._slow else known
+        places = {each.version: n for n, each in enumerate(profiles) if each.decision == decision and due}
+        for version, place in places.items():
+            if version not in held:
+                continue
+            profile, threshold = profiles[place], thresholds.get((version, decision))
+            own = replace(
+                inputs,
+                key=AlertKey("", version, decision),
+                recommended=threshold.recommended if threshold else statistics.sides.in_force.of(version),
+                predecessor=next((profiles[places[v]] for v in held if v == profile.predecessor and v in places), None),
+            )
+            if not lineage.is_retired(statistics, version):
+                findings, profiles[place] = _apply(due, own, profile)
+                found |= findings
+            elif inputs.new_tick:
+                profiles[place] = drops.without_testing(own, profile)
+        return found
 
-    def _note_births(self, scene: RuleInputs) -> None:
-        """They end the wait for versions whose predictions have all expired."""
-        state = self._state
-        if new := lineage.newborn(scene, state.profiles):
-            kept = [
-                each for each in state.profiles if each.version in scene.versions or each.decision != scene.decision
-            ]
-            state.profiles, self._slow = kept + new, True
-
-    def _alert(self, subject: Subject, finding: Finding, now: int) -> Alert:
+    def _alert(self, key: AlertKey, finding: Finding, known: Alert | None, now: int) -> Alert:
         if isinstance(finding, Alert):
             return finding
-        known = self._firing.get(subject)
         return Alert(
             **asdict(finding),
-            name=subject.name,
+            name=key.name,
             model=self._name,
-            version=subject.version or None,
-            decision=subject.decision,
-            segment={subject.field: subject.value} if subject.field else None,
+            version=key.version or None,
+            decision=key.decision,
+            segment={key.field: key.value} if key.field else None,
             fired_at=known.fired_at if known else format_time(now),
         )
+
+
+def _apply(rules: Sequence[Rule[S]], inputs: RuleInputs, state: S) -> tuple[dict[AlertKey, Finding], S]:
+    found: dict[AlertKey, Finding] = {}
+    for rule in rules:
+        key = inputs.key._replace(name=rule.names[0])
+        finding, state = rule.check(replace(inputs, key=key), state)
+        found |= {key: finding} if isinstance(finding, Finding) else finding or {}
+    return found, state

@@ -8,16 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.alerts.trials import Trials
+from monitor.alerts.sequential import TUNING
 from monitor.counts.arrays import Floats, Ints
 
-EXCESS, LEVERAGE, FREEDOM = range(3)
-"""The moments."""
-
-_PRIOR_VARIANCE = 0.3**2
-"""Between periods, before any have been seen. Each one seen halves it."""
-_Z_WITHIN = 2.0
-"""An excess within periods counts only beyond this many of its standard errors."""
+EXCESS, LEVERAGE, FREEDOM = range(3)  # the moments
 _LEAST_VARIANCE = 0.5  # of a count, for a chi-squared term to mean something
 
 
@@ -32,9 +26,8 @@ class Overdispersion:
     period_of: Ints  # by block
 
     @classmethod
-    def of(cls, trials: Trials, period_of: Ints) -> "Overdispersion":
-        good = (trials.lenient.good + trials.harsh.good) / 2
-        size = np.maximum(good + (trials.lenient.bad + trials.harsh.bad) / 2, 1e-9)
+    def of(cls, counts: Floats, period_of: Ints) -> "Overdispersion":
+        good, size = counts[0], np.maximum(counts.sum(axis=0), 1e-9)
         cuts = np.flatnonzero(np.diff(period_of, prepend=-1))
         goods, sizes = np.add.reduceat(good, cuts, axis=2), np.add.reduceat(size, cuts, axis=2)
         share = goods / sizes
@@ -57,13 +50,13 @@ class Overdispersion:
     def variances(self, old_between: Floats, old_within: Floats) -> tuple[Floats, Floats]:
         """Of the two effects, with the moments of expired periods added, by [measure, series, period].
 
-        A change would itself look like wobble, so each period is left out of its own estimate.
+        A change would itself look like variation, so each period is left out of its own estimate.
         """
         between = self.between.sum(axis=3, keepdims=True) + old_between[..., None] - self.between
         between[..., 1:] -= self.between[..., :-1]
         within = self.within.sum(axis=3, keepdims=True) + old_within[..., None] - self.within
-        prior = _PRIOR_VARIANCE * 0.5 ** between[FREEDOM]
-        return _variance(between, z=0) + prior, _variance(within, _Z_WITHIN)
+        prior = TUNING.prior_variance * 0.5 ** between[FREEDOM]
+        return _variance(between, z=0) + prior, _variance(within, TUNING.within_errors)
 
     def inflation(self, daily: Floats, hourly: Floats, before: Floats, after: Floats) -> Floats:
         """The variance of a difference between two stretches of these sizes, over the binomial's.

@@ -28,14 +28,14 @@ class _Effects:
         return min(int(self.edges.searchsorted(threshold)), len(self.edges) - 1)
 
 
-def remedy(scene: RuleInputs, version: str, measure: str, recommended: float, wanted: float, since: int = 0) -> str:
+def remedy(inputs: RuleInputs, measure: str, wanted: float, since: int = 0) -> str:
     """A cure is judged on no prediction from before `since`. `measure` is a ratio, cost, flag_rate or daily_flags."""
-    estimator = scene.estimator(version)
-    effects = _on_traffic(estimator) if measure == "daily_flags" else _on_latest(scene, estimator, measure, since)
+    estimator, recommended = inputs.estimator, inputs.recommended
+    effects = _on_traffic(estimator) if measure == "daily_flags" else _on_latest(inputs, estimator, measure, since)
     if recommended == estimator.threshold:
         cure = _cure(effects, recommended, measure, wanted) if effects else ", and it is too early to name a cure"
         return f"no other threshold is recommended yet{cure}"
-    if effects := effects or (_on_latest(scene, estimator, measure, since=0) if since else None):
+    if effects := effects or (_on_latest(inputs, estimator, measure, since=0) if since else None):
         here, there = (effects.values[effects.edge(each)] for each in (estimator.threshold, recommended))
         if not np.isnan(here + there):
             gives = f"would give {there:.4g} in {effects.source}, against {here:.4g}"
@@ -65,11 +65,11 @@ def _on_traffic(estimator: Estimator) -> _Effects | None:
     return _Effects("the latest traffic", traffic.edges, flags / traffic.days, flags / traffic.total)
 
 
-def _on_latest(scene: RuleInputs, estimator: Estimator, measure: str, since: int) -> _Effects | None:
+def _on_latest(inputs: RuleInputs, estimator: Estimator, measure: str, since: int) -> _Effects | None:
     """The shortest recent window that can tell. One of a single bucket cannot, as it has only just begun."""
-    for length in sorted(scene.model.windows):
-        window = span(scene.model, length, "recent", scene.now)
-        fits = length >= scene.pace.period and since <= window.start < scene.now
+    for length in sorted(inputs.model.windows):
+        window = span(inputs.model, length, "recent", inputs.now)
+        fits = length >= inputs.cadence.period and since <= window.start < inputs.now
         if fits and (effects := _on_window(estimator, window, measure)):
             return effects
     return None

@@ -1,49 +1,48 @@
-"""What the rules of one decision share at one bucket edge."""
+"""What a rule is given at a bucket edge, and the hysteresis that all rules share."""
 
-from functools import cached_property
+from collections import Counter
 
-import numpy as np
+from msgspec import Struct
 
-from monitor.config.duration import Duration
-from monitor.config.times import DAY, SECOND
-from monitor.counts.arrays import Ints
+from monitor.alerts.alert import Alert, AlertKey
+from monitor.alerts.state import Profile
+from monitor.config.model import ModelConfig
+from monitor.config.times import format_time
 from monitor.labels.estimator import Estimator, ModelLabels
-from monitor.window.spans import Span, spans, tuned_span
+from monitor.labels.feed import Feed
+from monitor.window.cadence import Cadence
 
 
-class RuleInputs:
+class RuleInputs(Struct, frozen=True, kw_only=True):
     """It is good only until the counts change."""
 
-    def __init__(self, labels: ModelLabels, accepted: int | None) -> None:
-        self.labels, self.statistics, self.accepted = labels, labels.statistics, accepted or 0
-        statistics = self.statistics
-        self.model, self.decision, self.pace = statistics.model, statistics.decision, statistics.cadence
-        self.sides, self.versions, self.tuned_span = statistics.sides, statistics.versions, statistics.tuned_span
-        self.flow, self.ledger, self.outages = statistics.feed, statistics.windows.ledger, labels.history.outages
-        self.now = self.flow.now
-
-    def estimator(self, version: str) -> Estimator:
-        return self.labels.of(version)
+    labels: ModelLabels
+    model: ModelConfig
+    cadence: Cadence
+    feed: Feed
+    now: int
+    elapsed: int  # since the last edge that was judged
+    new_tick: bool  # whether the rules that run once a tick do so now
+    baseline_since: int  # as the user has accepted it, or 0
+    accepted: Counter[str]  # messages so far, by kind
+    rejected: Counter[str]  # likewise, by reason
+    alerts: dict[AlertKey, Alert]  # those that were firing before this edge
+    key: AlertKey = AlertKey("")  # of the alert that is being judged
+    recommended: float = 0  # the threshold, for a version's rules
+    predecessor: Profile | None = None  # of the version, while it has predictions held
 
     @property
-    def trusted(self) -> list[bool]:
-        """By measure: whether the labels can stand for all of its predictions."""
-        for_all, for_flagged = self.labels.trusted
-        return [for_all, for_flagged, for_all]
+    def estimator(self) -> Estimator:
+        return self.labels.of(self.key.version)
 
-    @cached_property
-    def latest_span(self) -> Span:
-        """The shortest stretch up to now that the windows' ends mark off, and that takes in every time of day.
+    @property
+    def firing(self) -> Alert | None:
+        return self.alerts.get(self.key)
 
-        A recent window of one bucket will not do, as it has only just begun.
-        """
-        every, end = spans(self.model, self.statistics.now), tuned_span(self.model, self.now, "recent").end
-        starts = [each.start for each in every if each.view == "recent" and each.window >= self.pace.period]
-        starts += [cut for each in every for cut in (each.start, each.end) if cut <= self.now - DAY]
-        start = max((each for each in starts if each < self.now), default=self.tuned_span.start)
-        return Span(Duration(f"{(end - start) // SECOND}s"), "recent", end)
+    def passes(self, value: float, bar: float) -> bool:
+        """An alert fires when a value reaches its bar, and resolves when it is under half of that."""
+        return value >= (bar / 2 if self.firing else bar)
 
-    @cached_property
-    def edges(self) -> Ints:
-        """Of the blocks."""
-        return np.append(self.flow.starts[self.statistics.block_cuts], self.now)
+    def since(self, time: int) -> str:
+        """An alert that is firing keeps the start that it first gave."""
+        return self.firing.since if self.firing else format_time(time)

@@ -4,14 +4,16 @@ from typing import Any
 
 import numpy as np
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from monitor.alerts.alert import Alert
+from monitor.alerts.baselines import Baselines
 from monitor.alerts.deciles import Deciles
 from monitor.config.times import parse_time
 from monitor.labels.history import Fading
 
 
-class Profile(Struct):
+class Profile(Struct, frozen=True):
     """How one version has done at one decision."""
 
     version: str
@@ -21,7 +23,7 @@ class Profile(Struct):
     predecessor: str | None = None  # while its baselines still come from that version
     prices: list[float] = []  # by outcome, as configured when the baselines were counted
     amount: float | None = None  # the typical one, at which costs by amount are counted
-    segments: list[tuple[str, str]] = []  # the field and value of each series in the tracks
+    segments: list[tuple[str, str]] = []  # the field and value of each series in `tracks`
     tracks: dict[str, list[Any]] = {}  # the arrays of `Baselines`
     deciles: list[Deciles] = []  # of earlier settled windows, oldest first
     usual_drift: float = 0  # the mean stability index while that alert was quiet
@@ -29,6 +31,17 @@ class Profile(Struct):
     attained: list[float] = []  # the best objective of earlier windows, oldest first
     attained_at: int = 0
     goal: str = ""  # what that objective was
+
+    def rewound(self, now: int) -> "Profile":
+        times = {name: np.minimum(each, now).tolist() for name, each in self.tracks.items() if name.endswith("start")}
+        born, attained_at = min(self.born, now), min(self.attained_at, now)
+        deciles = [each for each in self.deciles if each.end <= now]
+        return replace(self, born=born, attained_at=attained_at, deciles=deciles, tracks=self.tracks | times)
+
+    def begun_anew(self, since: int) -> "Profile":
+        baselines = Baselines.load(self.tracks)
+        baselines.accept(since)
+        return replace(self, tracks=baselines.save(), predecessor=None, attained=[], attained_at=since, deciles=[])
 
 
 class AlertState(Struct):
@@ -42,11 +55,6 @@ class AlertState(Struct):
 
     def rewind(self, now: int) -> None:
         """Forget what was noted of times after now, when the clock has been put back. Baselines stay."""
-        self.judged_at = None
+        self.judged_at, self.profiles = None, [profile.rewound(now) for profile in self.profiles]
         self.firing = [alert for alert in self.firing if parse_time(alert.fired_at) <= now]
         self.pauses = {since: length for since, length in self.pauses.items() if since + length <= now}
-        for profile in self.profiles:
-            profile.born, profile.attained_at = min(profile.born, now), min(profile.attained_at, now)
-            profile.deciles = [each for each in profile.deciles if each.end <= now]
-            for name in profile.tracks.keys() & {"start", "slump_start"}:
-                profile.tracks[name] = np.minimum(profile.tracks[name], now).tolist()

@@ -1,20 +1,26 @@
 """The newest predictions, on which a daily budget of flags is judged. It needs no labels."""
 
-import cmath
+from dataclasses import dataclass
 
 import numpy as np
 
 from monitor.config.times import DAY
-from monitor.counts.arrays import Floats
 from monitor.counts.cohorts import Cohorts
 from monitor.counts.traffic import Traffic
 from monitor.labels.estimator import Estimator
 from monitor.window.spans import spans
 
-_BREAK = 1.5  # days of silence, after which the traffic is learned afresh
-_WHOLE = 0.97  # the share of the usual day's traffic that comes at times when a whole day had some
-_MOST_DAYS = 3  # one outage can spoil two
-_BUNCHED = 0.5  # the mean resultant length of the times of day, from which predictions come in batches or shifts
+
+@dataclass(frozen=True)
+class TrafficTuning:
+    longest_silence: float = 1.5  # days, after which traffic is learned afresh; less would hold for a late batch
+    whole: float = 0.97  # of the usual traffic, at whose times a day must have some; less takes an outage for a fall
+    most_days: int = 3  # searched for a whole one; an outage can spoil two, and more is slower to follow a fall
+    rush: float = 0.75  # of the usual traffic, within half a day; less is slower to follow a daily cycle's growth
+    day_of_scores: float = 0.8  # of a day's volume, for a window to stand for it; less is quicker and noisier
+
+
+TUNING = TrafficTuning()
 
 
 def newest_traffic(estimator: Estimator) -> Traffic | None:
@@ -27,7 +33,7 @@ def newest_traffic(estimator: Estimator) -> Traffic | None:
     by_window = [estimator.windows.histogram(estimator.series, window).rows.sum(axis=0) for window in windows]
     by_window = [np.pad(rows, (0, len(edges) - len(rows))) for rows in by_window]
     fullest = max(by_window, key=np.sum)
-    rows = next((rows for rows in by_window if rows.sum() >= 0.8 * volume), fullest)
+    rows = next((rows for rows in by_window if rows.sum() >= TUNING.day_of_scores * volume), fullest)
     return Traffic(edges, rows, fullest, int(rows.sum()) / volume) if rows.any() else None
 
 
@@ -39,20 +45,16 @@ def daily_volume(cohorts: Cohorts, now: int, held: int) -> float | None:
     """
     sizes = cohorts.between(0, now + 1).sizes.sum(axis=1)
     day, busy, present = max(round(min(DAY, held) / cohorts.width), 1), np.flatnonzero(sizes), len(sizes) - 1
-    resumptions = busy[np.diff(busy, prepend=-np.inf) > _BREAK * max(DAY / cohorts.width, 1)]
+    resumptions = busy[np.diff(busy, prepend=-np.inf) > TUNING.longest_silence * max(DAY / cohorts.width, 1)]
     if not len(busy) or resumptions[-1] + 0.95 * day > present or busy[-1] + 1 < day:
         return None
     usual = np.bincount(busy % day, sizes[busy], day) / sizes.sum()  # by time of day
-    lull = _lull(usual) if present > _MOST_DAYS * day else None
-    today = min(busy[-1] + 1, present) if lull is None else present - (present - lull) % day
+    # A day does not end in a rush, where it could take in a late batch and the next early one, or neither.
+    nearby = np.convolve(np.tile(usual, 3), np.ones(day // 2 + 1), "same")[day : 2 * day]
+    ends = min(busy[-1] + 1 + day // 2, present) - np.arange(day)
+    today = ends[np.argmax(nearby[ends % day] <= TUNING.rush)]
     ages = (today - 1 - busy) // day + 1  # in days; day 0 is still filling
     totals, covered = np.bincount(ages, sizes[busy]), np.bincount(ages, usual[busy % day])
-    days = np.flatnonzero(totals[1:])[:_MOST_DAYS] + 1
-    oldest = min(days[covered[days] >= _WHOLE], default=days.max(initial=0))
+    days = np.flatnonzero(totals[1:])[: TUNING.most_days] + 1
+    oldest = min(days[covered[days] >= TUNING.whole], default=days.max(initial=0))
     return float(totals[: oldest + 1].max()) * DAY / (day * cohorts.width)
-
-
-def _lull(usual: Floats) -> int | None:
-    """The time of day opposite a daily batch. If days end there, an early or late batch is still counted once."""
-    mean = usual @ np.exp(2j * np.pi * np.arange(len(usual)) / len(usual))
-    return round(cmath.phase(-mean) / cmath.tau * len(usual)) if abs(mean) > _BUNCHED and len(usual) > 1 else None

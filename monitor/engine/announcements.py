@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import convert, to_builtins
 
-from monitor.alerts.alert import Alert, Subject
+from monitor.alerts.alert import Alert, AlertKey
 from monitor.config.times import format_time
 from monitor.engine.messages import AlertMessage
 
@@ -26,13 +26,13 @@ class Announcements:
         for message in messages:
             alert = convert(message.model_dump(by_alias=True), Alert)
             if message.state == "firing":
-                self.told[alert.model, alert.subject] = alert
+                self.told[alert.model, alert.key] = alert
             else:
-                self.told.pop((alert.model, alert.subject), None)
+                self.told.pop((alert.model, alert.key), None)
 
 
-def _by_key(alerts: Iterable[Alert]) -> dict[tuple[str, Subject], Alert]:
-    return {(alert.model, alert.subject): alert for alert in alerts}
+def _by_key(alerts: Iterable[Alert]) -> dict[tuple[str, AlertKey], Alert]:
+    return {(alert.model, alert.key): alert for alert in alerts}
 
 
 def _message(alert: Alert, state: Literal["firing", "resolved"], now: int) -> AlertMessage:

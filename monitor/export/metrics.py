@@ -2,7 +2,8 @@
 
 from msgspec.structs import asdict
 
-from monitor.alerts.alert import OF_A_MODEL, OF_A_VERSION, Alert
+from monitor.alerts.alert import Alert
+from monitor.alerts.rules import OF_A_MODEL, OF_A_VERSION
 from monitor.config.model import DEFAULT_DECISION
 from monitor.counts.point import Point
 from monitor.engine.report import InputReport, LabelReport, Report, SeriesReport, ThresholdReport

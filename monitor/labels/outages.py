@@ -1,7 +1,9 @@
 """Times when labels stop or thin: those that came, against those that the predictions and the usual delays promise."""
 
 import math
+from dataclasses import dataclass
 from functools import cached_property
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -10,17 +12,27 @@ from msgspec.structs import replace
 
 from monitor.counts.arrays import Floats
 from monitor.labels.statistics import LabelStatistics
-from monitor.labels.usual import Usual
 
 LabelRecord = dict[int, tuple[float, float]]
 """The labels seen and due in each period, by its start."""
 
-_LEAST_MISSING = 20
-_THIN, _RESTORED = 0.5, 0.7  # shares of the usual
-_Z_THIN = 5.0
-_REMEMBERED_WINDOWS = 8
-_NOTABLE_HOLE = 0.05  # as a share of a tuned window's labels
-_REACH = 0.95
+
+@dataclass(frozen=True)
+class OutageTuning:
+    least_missing: int = 20  # labels; fewer would page for chance on a quiet feed, and more is slower there
+    thin: float = 0.5  # of the usual; higher sees a smaller loss, and takes a fall in the base rate for one
+    restored: float = 0.7  # of the usual; nearer `thin` would flap
+    deviations: float = 5.0  # under the usual; fewer is quicker, and pages for a base rate that swings
+    least_stretches: int = 3  # to learn the usual from; more leaves a new feed unwatched for longer
+    short_record: int = 6  # stretches; from so few, the spread is taken to be twice what it seems
+    step_quantile: float = 0.85  # high enough to see a weekly lull, and low enough to overlook a past outage
+    remembered_windows: int = 8  # more sees a slower decline, and is slower to take up a new level
+    notable_hole: float = 0.05  # of a tuned window's labels; less holds thresholds after every hiccup
+    reach: float = 0.95  # the quantile of delay up to which predictions count as touched; more sets more aside
+
+
+TUNING = OutageTuning()
+_STEP_DEVIATIONS = math.sqrt(2) * NormalDist().inv_cdf((1 + TUNING.step_quantile) / 2)
 
 
 class Outage(Struct, frozen=True):
@@ -46,6 +58,8 @@ class OutageDetector:
         for outage in known:
             busy[slice(*self._feed.starts.searchsorted([outage.since, outage.until or self._now]))] = True
         self._heard_to = self._feed.last_end(self._labels)
+        if self._feed.extent(busy) < 2 * self._period:  # a single dump so far: the wait for it shows their interval
+            busy[np.argmax(self._feed.predictions > 0)] |= busy.any()
         configured = statistics.model.alerts.label_silence
         self._normal = self._feed.normal_silence(busy, self._period) if configured is None else configured
         self._length = math.ceil(self._normal / self._period) * self._period  # over which labels are counted
@@ -63,18 +77,17 @@ class OutageDetector:
         held = range(-(-int(self._feed.starts[0]) // period) * period, self._now - period + 1, period)
         first = self._now - window if record else 0
         record = record | {start: self._totals(start, start + period) for start in held if start >= first}
-        oldest = self._now - _REMEMBERED_WINDOWS * window
+        oldest = self._now - TUNING.remembered_windows * window
         lost_from = min((each.since for each in self._known if each.until is None), default=self._now)
         return {start: totals for start, totals in record.items() if oldest <= start <= lost_from - period}
 
     def outages(self, record: LabelRecord) -> list[Outage]:
         """Those that go on, and those that have left a hole. At most the last goes on."""
-        made_up = list(filter(self._made_up, self._known))
-        known = [outage for outage in self._known if outage not in made_up]
+        known = self._known
         if known and known[-1].until is None:
             if self._restored(known[-1]):
                 known = [*known[:-1], replace(known[-1], until=self._now)]
-        elif not made_up and (outage := self._stopped() or self._thinned(record)):
+        elif outage := self._stopped() or self._thinned(record):
             known = [*known, outage]
         return [outage for outage in known if outage.until is None or self._leaves_hole(outage, outage.until)]
 
@@ -96,7 +109,7 @@ class OutageDetector:
         return float(self._labels[part].sum()), float(self._due[part].sum())
 
     def _outage(self, since: int, usual: float) -> Outage:
-        return Outage(since, int(self._statistics.model_delays.quantile(_REACH)), usual)
+        return Outage(since, int(self._statistics.model_delays.quantile(TUNING.reach)), usual)
 
     def _stopped(self) -> Outage | None:
         if not self.overdue:
@@ -104,54 +117,51 @@ class OutageDetector:
         seen, due = self._totals(self._accepted, self._heard_to)
         usual = seen / max(due, 1)
         missing = usual * self._totals(self._heard_to, self._now)[1]
-        return self._outage(self._heard_to, usual) if missing >= _LEAST_MISSING else None
+        return self._outage(self._heard_to, usual) if missing >= TUNING.least_missing else None
 
     def _thinned(self, record: LabelRecord) -> Outage | None:
         """Under half the usual, and far outside its spread. With few labels, it takes several stretches to tell."""
         length = self._length
-        if self._now - self._heard_to >= _THIN * length:  # a silence, which may yet be normal, would explain it
+        if self._now - self._heard_to >= TUNING.thin * length:  # a silence, which may yet be normal, would explain it
             return None
         ended = [outage.until or 0 for outage in self._known]
         earliest = min(max(self._now - self._window, self._accepted, *ended), self._now - length)
         for since in range(self._now - length, earliest - 1, -length):
             seen, due = self._totals(since, self._now)
-            usual = self._usual(record, before=since - length)  # the stretch before may be thin in part
-            if usual is None or seen >= _THIN * usual.rate * due:
+            usual, variance = self._usual(record, before=since - length)  # the stretch before may be thin in part
+            if seen >= TUNING.thin * (expected := usual * due):
                 break
-            if usual.rate * due >= _LEAST_MISSING and usual.deviations(seen, due) > _Z_THIN:
-                return self._outage(since, usual.rate)
+            error = math.sqrt(variance + 1 / math.sqrt(expected * (seen + 0.5)))  # only chance evens out over time
+            if expected >= TUNING.least_missing and math.log(expected / (seen + 0.5)) > TUNING.deviations * error:
+                return self._outage(since, usual)
         return None
 
-    def _usual(self, record: LabelRecord, before: int) -> Usual | None:
-        period = self._period
-        earlier = [totals for start, totals in sorted(record.items()) if self._accepted <= start <= before - period]
-        count = self._length // period
-        stretches = np.reshape(earlier[len(earlier) % count :], (-1, count, 2)).sum(axis=1)
-        return Usual.of(*stretches[stretches[:, 1] >= _LEAST_MISSING].T)
+    def _usual(self, record: LabelRecord, before: int) -> tuple[float, float]:
+        """The labels seen for each one due, or 0 if that is unknown; and its logarithm's variance, beyond chance.
 
-    def _made_up(self, outage: Outage) -> bool:
-        """Whether a silence ended with the labels that it owed, as it does when they come in dumps.
-
-        Just after a dump, the labels seen are half a gap ahead of those due. So what is usual is worked out anew.
+        A decline must not pass for spread, so that is measured by the steps from each stretch to the next.
         """
-        later = self._feed.starts[(self._feed.starts >= outage.since) & (self._labels > 0)]
-        if not len(later) or later[0] - outage.since < self._feed.width:
-            return False
-        earlier = self._totals(self._accepted, outage.since)[0]
-        usual = earlier / max(self._totals(self._accepted, (outage.since + int(later[0])) // 2)[1], 1)
-        seen, due = self._totals(outage.since, self._heard_to)
-        return earlier >= _LEAST_MISSING and seen >= _RESTORED * usual * due and self._in_a_burst(int(later[0]), seen)
-
-    def _in_a_burst(self, start: int, labels: float) -> bool:
-        return self._totals(start, start + self._period)[0] >= _RESTORED * labels
+        period, count = self._period, self._length // self._period
+        earlier = [totals for start, totals in sorted(record.items()) if self._accepted <= start <= before - period]
+        stretches = np.reshape(earlier[len(earlier) % count :], (-1, count, 2)).sum(axis=1)
+        seen, due = stretches[stretches[:, 1] >= TUNING.least_missing].T
+        if len(seen) < TUNING.least_stretches:
+            return 0, 0
+        logs = np.log((seen + 0.5) / due)
+        rate, step = math.exp(np.median(logs)), np.quantile(np.abs(np.diff(logs)), TUNING.step_quantile)
+        spread = step / _STEP_DEVIATIONS * (1 + (TUNING.short_record / len(logs)) ** 2)
+        return rate, max(float(spread**2 - np.mean(1 / (rate * due))), 0)
 
     def _restored(self, outage: Outage) -> bool:
         now = self._now
         seen, due = self._totals(now - self._length, now)
-        return self._heard_to > outage.since and not self.overdue and seen >= _RESTORED * outage.usual * due
+        return self._heard_to > outage.since and not self.overdue and seen >= TUNING.restored * outage.usual * due
 
     def _leaves_hole(self, outage: Outage, until: int) -> bool:
         """Labels that were only late fill it, and so does the expiry of the predictions that lack them."""
         seen, due = self._totals(outage.since, until + self._length)
         in_a_window = self._totals(self._now - self._window, self._now)[1]
-        return until > self._statistics.tuned_span.start and outage.usual * (due - _NOTABLE_HOLE * in_a_window) > seen
+        return (
+            until > self._statistics.tuned_span.start
+            and outage.usual * (due - TUNING.notable_hole * in_a_window) > seen
+        )

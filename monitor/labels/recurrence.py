@@ -16,14 +16,14 @@ class Recurrence:
     reach: int  # the time over which they are taken to share an outcome
 
     @classmethod
-    def learn(cls, ledger: Ledger, flow: Feed, window: Span) -> "Recurrence":
+    def learn(cls, ledger: Ledger, feed: Feed, window: Span) -> "Recurrence":
         """From a recent window, by the version whose ids recur most. One label covers a horizon, if that is longer."""
         rates = [0.0]
-        for series, sizes in zip(ledger.catalogue.versions.values(), flow.sizes, strict=True):
-            if len(busy := flow.starts[(sizes > 0) & (flow.starts >= window.start)]):
+        for series, sizes in zip(ledger.catalogue.versions.values(), feed.sizes, strict=True):
+            if len(busy := feed.starts[(sizes > 0) & (feed.starts >= window.start)]):
                 repeats = ledger.cluster_size(series, window.start, window.end) - 1
-                rates.append(repeats / (busy[-1] + flow.width - busy[0]))
-        return cls(max(rates), max(flow.horizon, window.window))
+                rates.append(repeats / (busy[-1] + feed.width - busy[0]))
+        return cls(max(rates), max(feed.horizon, window.window))
 
     def repeats(self, lengths: Array) -> Floats:
         """In stretches of time so long. At worst, each adds the binomial's variance again (Kish's design effect)."""

@@ -7,7 +7,8 @@ from typing import Any, Literal
 import msgspec
 from xxhash import xxh3_64_hexdigest
 
-from monitor.alerts.alert import OF_A_MODEL, Alert
+from monitor.alerts.alert import Alert
+from monitor.alerts.rules import OF_A_MODEL
 from monitor.config.times import SECOND, parse_time
 from monitor.counts.cohorts import FLAGGED, SIDES
 from monitor.counts.histogram import NEGATIVES, POSITIVES

@@ -11,9 +11,9 @@ def test_drops_are_seen_soon(after, most):
     assert mean_delay(monitor(Streams.draw(7, 150, length, after=after)), length) <= most
 
 
-@pytest.mark.parametrize(("wobble", "most"), [(0, 7), (0.02, 20)])
-def test_false_alarms_are_rare(wobble, most):
-    assert alarmed(monitor(Streams.draw(8, 150, 20_000, wobble=wobble))) <= most
+@pytest.mark.parametrize(("daily_sd", "most"), [(0, 7), (0.02, 20)])
+def test_false_alarms_are_rare(daily_sd, most):
+    assert alarmed(monitor(Streams.draw(8, 150, 20_000, daily_sd=daily_sd))) <= most
 
 
 @pytest.mark.parametrize("seed", range(3))

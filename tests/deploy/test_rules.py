@@ -2,7 +2,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from monitor.alerts.alert import OF_A_MODEL, OF_A_VERSION
+from monitor.alerts.rules import OF_A_MODEL, OF_A_VERSION
 from tests.deploy.shipped import RULES, read_yaml
 
 CASES = "deploy/prometheus/rules_test.yml"
