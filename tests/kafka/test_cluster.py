@@ -11,7 +11,7 @@ from monitor.config.kafka import KafkaConfig
 from monitor.kafka.admin import KafkaAdmin
 from monitor.kafka.login import explain
 from monitor.kafka.reader import Partition, RefusedError, UnavailableError
-from monitor.kafka.writer import Outgoing, Writer
+from monitor.kafka.writer import OrderedSender, Outgoing
 from tests.servers.topics import eventually
 
 
@@ -170,7 +170,7 @@ def test_an_outage_gives_errors_and_no_stale_answers(broker, topics, closed_afte
 @pytest.mark.parametrize("outage", [killed, frozen])
 def test_a_send_in_doubt_never_lands_behind_a_newer_one(broker, topics, closed_after, outage):
     name = topics.create()
-    writer = closed_after(Writer(KafkaConfig(brokers=[broker.address])))
+    writer = closed_after(OrderedSender(KafkaConfig(brokers=[broker.address])))
     writer.send(name, [Outgoing(b"k", b"before")])
     with outage(broker):
         for value in (b"in doubt", b"never queued"):
