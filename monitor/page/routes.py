@@ -14,7 +14,7 @@ from xxhash import xxh3_64_hexdigest
 
 from monitor.page.data import PageData
 from monitor.page.documents import Documents, documents
-from monitor.page.shell import live_shell, scripts
+from monitor.page.shell import live_shell, plotting_library
 
 _BODIES_KEPT = 64
 
@@ -80,24 +80,19 @@ def page_routes(served: Callable[[], ServedDocuments | None], problem: Callable[
         latest = served()
         return latest.body(request.path_params["name"]) if latest else None
 
-    def script(request: Request) -> CachedBody | None:
-        name = f"{request.path_params['name']}.js"
-        return _script(name) if name in scripts() else None
-
     return [
         Route("/", serve(lambda _: _index())),
-        Route("/page/{name}.js", serve(script)),
+        Route("/page/plotly.js", serve(lambda _: _library())),
         Route("/page/status", status),
         Route("/page/{name:path}", serve(document)),
     ]
 
 
-@cache
 def _index() -> CachedBody:
     shell = live_shell()
     return CachedBody(shell.html.encode(), "text/html", shell.policy)
 
 
 @cache
-def _script(name: str) -> CachedBody:
-    return CachedBody(scripts()[name], "text/javascript")
+def _library() -> CachedBody:
+    return CachedBody(plotting_library().encode(), "text/javascript")
