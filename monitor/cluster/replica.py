@@ -36,7 +36,7 @@ _RETRY_SECONDS = 0.5
 
 def run_replica(config: Config, latest: LatestReport, controls: Controls) -> None:
     """Until told to stop, or until an error that waiting cannot cure. A reload leaves the groups and joins again."""
-    vitals = latest.condition = Vitals()
+    vitals = latest.status = Vitals()
     accepted_loss = AcceptedLoss(controls.accept_loss, since=wall_clock())
     collect_garbage_rarely()
     first = config.models

@@ -56,7 +56,7 @@ class Daemon:
 
     def __init__(self, config: Config, store: Store, latest: LatestReport, controls: Controls) -> None:
         self._config, self._store, self._latest, self._controls = config, store, latest, controls
-        self._vitals = latest.condition = Vitals()
+        self._vitals = latest.status = Vitals()
         self._engine, self._bookmarks = store.open(config, accept_loss=controls.accept_loss)
         self._accept_gaps = controls.accept_loss  # until the first assignment, which may outlast a connection
         self._rejects = RejectLog()

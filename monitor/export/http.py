@@ -26,9 +26,9 @@ class ListenError(MonitorError):
 
 def application(latest: LatestReport) -> Starlette:
     async def metrics(request: Request) -> Response:
-        rendered, condition = latest.rendered, latest.condition
+        rendered, status = latest.rendered, latest.status
         body = rendered.metrics if rendered else render_thresholds(latest.thresholds)
-        return Response(body + (condition.metrics() if condition else b""), media_type=_METRICS_TYPE)
+        return Response(body + (status.metrics() if status else b""), media_type=_METRICS_TYPE)
 
     async def report(request: Request) -> Response:
         if latest.rendered is None:
@@ -43,7 +43,7 @@ def application(latest: LatestReport) -> Starlette:
         return PlainTextResponse(f"{problem}\n", 503) if problem else PlainTextResponse("ok\n")
 
     async def readyz(request: Request) -> Response:
-        ready = latest.condition.ready() if latest.condition else latest.rendered is not None
+        ready = latest.status.ready() if latest.status else latest.rendered is not None
         return PlainTextResponse("ok\n") if ready else PlainTextResponse("starting\n", 503)
 
     routes = {

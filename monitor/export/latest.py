@@ -45,11 +45,11 @@ class LatestReport:
     def __init__(self, on_post: Callable[[Report], None] = lambda report: None) -> None:
         self.rendered: RenderedReport | None = None
         self.thresholds: list[ThresholdReport] = []
-        self.condition: ProcessStatus | None = None
+        self.status: ProcessStatus | None = None
         self._on_post, self._history = on_post, PageHistory()
 
     def problem(self) -> str | None:
-        return self.condition.problem() if self.condition else None
+        return self.status.problem() if self.status else None
 
     def post(self, engine: Decider) -> None:
         """Call it once the engine has a now, has decided, and has finished sliding."""
