@@ -78,11 +78,18 @@ def effective_positives(estimator: Estimator) -> float:
 
 
 def _arrivals_by_block(statistics: LabelStatistics, version: str) -> Arrivals:
-    """Means over each side's own predictions. A cohort with none has nothing to wait for, and must not count."""
-    arrivals, ended, cuts = statistics.arrivals(version), len(statistics.feed.starts), statistics.block_cuts
-    sizes = statistics.cohorts(version).sizes[:ended].T.repeat(2, axis=0) + 1e-9
-    sums = np.add.reduceat(np.array([arrivals.share, arrivals.least, arrivals.most])[..., :ended] * sizes, cuts, axis=2)
-    expected, least, most = sums / np.add.reduceat(sizes, cuts, axis=1)
+    """Means over each side's own predictions. A cohort with none has nothing to wait for, and must not count.
+
+    Where silence is negative, only older cohorts' labels show how many more may come. If they are n, a share of
+    3 / n may take longer than any has yet (the rule of three).
+    """
+    arrivals, feed, cuts = statistics.arrivals(version), statistics.feed, statistics.block_cuts
+    shares = np.array([arrivals.share, arrivals.least, arrivals.most])[..., : len(feed.starts)]
+    if feed.silence_is_negative:
+        older = feed.cohorts.rows[..., POSITIVES].sum(axis=0).cumsum(axis=0).T.repeat(2, axis=0)
+        shares[1] *= np.where(feed.starts < statistics.tuned_span.end, 1, older / (older + 3))
+    sizes = statistics.cohorts(version).sizes[: len(feed.starts)].T.repeat(2, axis=0) + 1e-9
+    expected, least, most = np.add.reduceat(shares * sizes, cuts, axis=2) / np.add.reduceat(sizes, cuts, axis=1)
     return Arrivals(expected, least, most, arrivals.in_step)
 
 
