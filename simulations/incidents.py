@@ -121,6 +121,11 @@ class Player:
         """By name, leaving out those of segments."""
         return {alert.name: alert for alert in self.engine.alerts if not alert.segment}
 
+    @property
+    def pages(self):
+        """The name of each alert that has fired, as often as it has."""
+        return [message.name for message in self.messages if message.state == "firing"]
+
     def history(self, name):
         """The states that an alert of whole series went through, each with its day."""
         return [(each.state, day_of(each.at)) for each in self.messages if each.name == name and not each.segment]
@@ -132,3 +137,15 @@ class Run(Player):
     def __init__(self, story, seed=0, **model):
         self.cases = Cases(story, seed)
         super().__init__(self.cases.events(), story.days, MODEL | model)
+
+
+def shifted(run, day, by):
+    """From that day the scores' log-odds move, so they rank as they did."""
+    predictions = run.events[0]
+    later = predictions.ts > at(day)
+    predictions.score[later] = 1 / (1 + (1 / predictions.score[later] - 1) * np.exp(-by))
+    return run
+
+
+def only_positives(cases):
+    return np.where(cases.positive, 0.1, np.inf)

@@ -81,7 +81,7 @@ class Baselines:
         """
         self.slump_start = np.where(self.slump.any(axis=0), self.slump_start, self.start)
         slump = self.slump + which * expired
-        over = which & (share(slump) >= lowered(share(self.baseline), TUNING.sizes[0] / 2))
-        fades = self.baseline.sum(axis=0) > TUNING.scant_baseline
-        kept = np.exp(-(self.start + period - self.slump_start) / memory * fades)
+        size, low = self.baseline.sum(axis=0), share(slump) < lowered(share(self.baseline), TUNING.sizes[0] / 2)
+        over = which & ~(low & (slump.sum(axis=0) < TUNING.longest_slump * size))
+        kept = np.exp(-(self.start + period - self.slump_start) / memory * (size > TUNING.scant_baseline))
         self.baseline, self.slump = np.where(over, self.baseline * kept + slump, self.baseline), slump * ~over

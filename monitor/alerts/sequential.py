@@ -22,6 +22,7 @@ class DropTuning:
     return_evidence: float = 5.0  # a log-likelihood ratio; less resolves sooner, and sometimes wrongly
     least_trials: int = 20  # to be quoted, show a return or stand for a version; fewer is sooner, and noisier
     scant_baseline: int = 400  # trials; fading one so small would hide drops, and not fading it is slow to follow gains
+    longest_slump: float = 2  # times the baseline's trials; with more, a lucky start makes all that follows a slump
     prior_variance: float = 0.3**2  # between periods, halved by each one seen; more is safer and slower on a new stream
     within_errors: float = 2.0  # by which variation with the time of day must pass chance; fewer slows a steady stream
     segment_alarms: float = 0.5  # the false alarms of all segments together, for each of the whole series'

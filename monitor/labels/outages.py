@@ -153,13 +153,16 @@ class OutageDetector:
         return rate, max(float(spread**2 - np.mean(1 / (rate * due))), 0)
 
     def _restored(self, outage: Outage) -> bool:
-        now = self._now
-        seen, due = self._totals(now - self._length, now)
-        return self._heard_to > outage.since and not self.overdue and seen >= TUNING.restored * outage.usual * due
+        """Whether labels come as usual again, or all that were owed have come, as in a dump."""
+        starts = [outage.since] if self.overdue else [outage.since, self._now - self._length]
+        totals = (self._totals(start, self._now) for start in starts)
+        return self._heard_to > outage.since and any(
+            seen >= TUNING.restored * outage.usual * due for seen, due in totals
+        )
 
     def _leaves_hole(self, outage: Outage, until: int) -> bool:
         """Labels that were only late fill it, and so does the expiry of the predictions that lack them."""
-        seen, due = self._totals(outage.since, until + self._length)
+        seen, due = self._totals(outage.since, min(until + self._length, self._heard_to))
         in_a_window = self._totals(self._now - self._window, self._now)[1]
         return (
             until > self._statistics.tuned_span.start

@@ -81,13 +81,15 @@ def _arrivals_by_block(statistics: LabelStatistics, version: str) -> Arrivals:
     """Means over each side's own predictions. A cohort with none has nothing to wait for, and must not count.
 
     Where silence is negative, only older cohorts' labels show how many more may come. If they are n, a share of
-    3 / n may take longer than any has yet (the rule of three).
+    3 / n may take longer than any has yet (the rule of three). A cohort is complete once labels of any outcome have
+    come a horizon after it, however long a rare outcome has been silent.
     """
     arrivals, feed, cuts = statistics.arrivals(version), statistics.feed, statistics.block_cuts
     shares = np.array([arrivals.share, arrivals.least, arrivals.most])[..., : len(feed.starts)]
     if feed.silence_is_negative:
         older = feed.cohorts.rows[..., POSITIVES].sum(axis=0).cumsum(axis=0).T.repeat(2, axis=0)
-        shares[1] *= np.where(feed.starts < statistics.tuned_span.end, 1, older / (older + 3))
+        shares[1] *= older / (older + 3)
+        shares[..., feed.starts + feed.width + feed.horizon < min(feed.heard_to.max(), feed.now)] = 1
     sizes = statistics.cohorts(version).sizes[: len(feed.starts)].T.repeat(2, axis=0) + 1e-9
     expected, least, most = np.add.reduceat(shares * sizes, cuts, axis=2) / np.add.reduceat(sizes, cuts, axis=1)
     return Arrivals(expected, least, most, arrivals.in_step)

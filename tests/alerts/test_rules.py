@@ -10,7 +10,7 @@ from monitor.config.times import DAY, HOUR, format_time
 from monitor.engine.reporting import build_report
 from monitor.export.metrics import render_report
 from monitor.export.tables import alert_line
-from simulations.incidents import MODEL, Run, Story, at, day_of, step
+from simulations.incidents import MODEL, Run, Story, at, day_of, only_positives, shifted, step
 
 TICK = 6 * HOUR
 NEGATIVE = {"missing_labels": "negative"}
@@ -82,14 +82,6 @@ def test_scores_drift_and_the_flag_rate_shifts_with_no_label_at_all_until_the_se
     assert states(run, "score_drift") == states(run, "flag_rate_shift") == ["firing", "resolved"]
 
 
-def shifted(run, day, by):
-    """From that day the scores' log-odds move, so they rank as they did."""
-    predictions = run.events[0]
-    later = predictions.ts > at(day)
-    predictions.score[later] = 1 / (1 + (1 / predictions.score[later] - 1) * np.exp(-by))
-    return run
-
-
 @pytest.mark.parametrize(
     ("model", "within"),
     [({}, 1), ({"horizon": "1h"}, 2), ({"horizon": "0s", "bucket": "1d", "windows": ["1d", "7d"]}, 1)],
@@ -139,10 +131,6 @@ def test_weekends_are_normal_after_the_first_and_a_weekday_stop_is_not(window):
     history = Run(story, windows=[window], horizon="1h").play(30, every=TICK).history("predictions_stopped")
     assert [state for state, _ in history] == ["firing", "resolved", "firing"]
     assert history[1][1] < 8 < 24 < history[2][1]
-
-
-def only_positives(cases):
-    return np.where(cases.positive, 0.1, np.inf)
 
 
 @pytest.mark.parametrize("share", [0, 0.25], ids=["stopped", "thinned"])
