@@ -149,3 +149,8 @@ def shifted(run, day, by):
 
 def only_positives(cases):
     return np.where(cases.positive, 0.1, np.inf)
+
+
+def played(story, every, seeds=3, **model):
+    """A story to its end, once for each seed."""
+    return [Run(story, seed, **model).play(every=every) for seed in range(seeds)]

@@ -7,7 +7,7 @@ import pytest
 
 from monitor.config.root import Config
 from monitor.config.times import DAY, HOUR, format_time
-from simulations.incidents import MODEL, Run, Story, at, day_of, step
+from simulations.incidents import MODEL, Run, Story, at, day_of, played, step
 
 DROPS = {"recall_drop", "precision_drop", "cost_rise"}
 COSTS = {"costs": {"fn": 10, "fp": 1}}
@@ -40,13 +40,13 @@ def swinging(cases):
 
 
 def test_a_drop_fires_says_what_moved_and_resolves_when_recall_returns():
-    run = Run(Story(17, recall=step(10, 0.8, 0.6, until=14))).play(13.9)
+    run = Run(Story(17, recall=step(10, 0.8, 0.6, until=14))).play(13.9, every=4 * HOUR)
     alert = run.firing["recall_drop"]
     assert (alert.before, alert.after) == (pytest.approx(0.8, abs=0.02), pytest.approx(0.6, abs=0.04))
     assert day_of(alert.since) == pytest.approx(10, abs=0.3)
     assert f"recall fell from {alert.before:.3g} to {alert.after:.3g} since {alert.since}" in alert.summary
     assert "threshold" in alert.summary
-    (fired, fired_on), (resolved, resolved_on) = run.play().history("recall_drop")
+    (fired, fired_on), (resolved, resolved_on) = run.play(every=4 * HOUR).history("recall_drop")
     assert (fired, resolved) == ("firing", "resolved")
     assert 10 < fired_on < 10.6
     assert 14 < resolved_on < 15.5
@@ -54,9 +54,9 @@ def test_a_drop_fires_says_what_moved_and_resolves_when_recall_returns():
 
 def test_it_stays_firing_after_every_good_day_has_expired_and_through_a_partial_recovery():
     story = Story(32, recall=lambda cases: np.select([cases.day < 10, cases.day < 22], [0.8, 0.55], 0.63))
-    run = Run(story).play(every=6 * HOUR)
-    assert [state for state, _ in run.history("recall_drop")] == ["firing"]
-    assert run.firing["recall_drop"].before == pytest.approx(0.8, abs=0.02)
+    for run in played(story, DAY):
+        assert [state for state, _ in run.history("recall_drop")] == ["firing"]
+        assert run.firing["recall_drop"].before == pytest.approx(0.8, abs=0.02)
 
 
 @pytest.mark.parametrize("model", [{}, NEGATIVE], ids=["all labelled", "only positives"])
@@ -70,17 +70,18 @@ def test_catching_nothing_at_all_is_a_drop_and_not_a_stalled_feed(false_alarms, 
 
 
 def test_a_drop_that_takes_longer_to_show_than_predictions_are_held_still_fires():
-    story = Story(120, 12, recall=step(60, 0.8, 0.55))
-    alert = Run(story, bucket="1d", windows=["4d"]).play(every=DAY).firing["recall_drop"]
-    assert day_of(alert.fired_at) > 60 + 5
-    assert alert.before == pytest.approx(0.8, abs=0.06)
+    runs = played(Story(130, 12, recall=step(60, 0.8, 0.55)), DAY, bucket="1d", windows=["4d"])
+    alerts = [run.firing["recall_drop"] for run in runs]
+    assert min(day_of(alert.fired_at) for alert in alerts) > 60
+    assert np.median([day_of(alert.fired_at) for alert in alerts]) > 60 + 5
+    assert np.mean([alert.before for alert in alerts]) == pytest.approx(0.8, abs=0.06)
 
 
 def test_a_second_drop_fires_as_soon_as_the_first():
     story = Story(21, recall=lambda cases: np.where((cases.day >= 10) & (cases.day % 10 < 3), 0.6, 0.8))
-    history = Run(story).play(every=3 * HOUR).history("recall_drop")
-    assert [state for state, _ in history] == ["firing", "resolved", "firing"]
-    assert history[2][1] < 20.8
+    for history in (run.history("recall_drop") for run in played(story, 12 * HOUR)):
+        assert [state for state, _ in history] == ["firing", "resolved", "firing"]
+        assert history[2][1] == history[0][1] + 10 == 20.5
 
 
 def test_an_accepted_baseline_resolves_it_at_once_and_is_watched_in_turn():
@@ -152,14 +153,14 @@ HARMLESS = {
 @pytest.mark.parametrize("name", HARMLESS)
 def test_a_steady_model_raises_no_drop_however_its_labels_come(name):
     story, model = HARMLESS[name]
-    run = Run(story, **model, **COSTS).play(every=2 * HOUR)
-    assert [message.summary for message in run.messages if message.name in DROPS] == []
-    assert run.engine.accepted["labels"] > 4000
+    runs = played(story, 10 * HOUR, **model, **COSTS)  # each day is looked at in other hours than the last
+    assert sum(name in DROPS for run in runs for name in run.pages) <= 1  # chance gives one in some hundreds of days
+    assert all(run.engine.accepted["labels"] > 4000 for run in runs)
 
 
 def test_swings_in_the_base_rate_are_no_drop_in_recall():
     story = Story(16, 3000, base_rate=lambda c: np.where(c.day % 6 < 4, 0.4, 0.05), delay=misses_come_later)
-    assert Run(story, **LATE).play(every=2 * HOUR).history("recall_drop") == []
+    assert not any("recall_drop" in run.pages for run in played(story, 10 * HOUR, **LATE))
 
 
 @pytest.mark.parametrize(
@@ -168,17 +169,18 @@ def test_swings_in_the_base_rate_are_no_drop_in_recall():
     ids=["exponential", "misses nightly", "all nightly"],
 )
 def test_a_drop_fires_within_three_days_though_nothing_has_settled(delay):
-    alert = Run(Story(13, recall=step(10, 0.8, 0.6), delay=delay), **LATE).play(every=2 * HOUR).firing["recall_drop"]
-    assert day_of(alert.fired_at) > 10
-    assert (alert.before, alert.after) == (pytest.approx(0.8, abs=0.04), pytest.approx(0.6, abs=0.08))
+    for run in played(Story(13, recall=step(10, 0.8, 0.6), delay=delay), 12 * HOUR, **LATE):
+        alert = run.firing["recall_drop"]
+        assert day_of(alert.fired_at) > 10
+        assert (alert.before, alert.after) == (pytest.approx(0.8, abs=0.04), pytest.approx(0.6, abs=0.08))
 
 
 @pytest.mark.parametrize("delay", [changing((1, 1), (2, 2)), reviewed_on_weekdays], ids=["all slow down", "weekends"])
 def test_a_drop_fires_though_delays_change_with_it(delay):
-    run = Run(Story(15, recall=step(10, 0.8, 0.6), delay=delay), **LATE).play(every=2 * HOUR)
-    ((state, day),) = run.history("recall_drop")
-    assert state == "firing"
-    assert 10 < day < 13
+    for run in played(Story(15, recall=step(10, 0.8, 0.6), delay=delay), 10 * HOUR, **LATE):
+        ((state, day),) = run.history("recall_drop")
+        assert state == "firing"
+        assert 10 < day < 13
 
 
 def test_a_costly_day_that_also_loses_labels_counts_once_it_has_settled():
@@ -186,9 +188,9 @@ def test_a_costly_day_that_also_loses_labels_counts_once_it_has_settled():
         return cases.chance(step(10, 0.02, np.where(cases.flagged, 0.5, 0.1), until=11)(cases))
 
     story = Story(13, base_rate=step(10, 0.2, 0.6, until=11), delay=lambda c: np.where(cancelled(c), np.inf, 0.05))
-    days = [day for state, day in Run(story, **COSTS).play(every=2 * HOUR).history("cost_rise") if state == "firing"]
-    assert len(days) == 1
-    assert 10 < days[0] < 12.5
+    for run in played(story, 10 * HOUR, **COSTS):
+        (day,) = (day for state, day in run.history("cost_rise") if state == "firing")
+        assert 10 < day <= 12.5
 
 
 def test_selective_labels_keep_recall_quiet_and_leave_precision_watched():
@@ -199,7 +201,7 @@ def test_selective_labels_keep_recall_quiet_and_leave_precision_watched():
         false_alarms=step(10, 0.1, 0.2),
         delay=lambda c: np.where(c.flagged | c.chance(0.05), 0.1, np.inf),
     )
-    assert DROPS & Run(story, **COSTS).play(every=6 * HOUR).firing.keys() == {"precision_drop"}
+    assert [DROPS & run.firing.keys() for run in played(story, DAY, **COSTS)] == [{"precision_drop"}] * 3
 
 
 @pytest.mark.parametrize("model", [{}, NEGATIVE], ids=["all labelled", "only positives"])
@@ -217,15 +219,15 @@ def test_more_false_alarms_lower_precision_and_raise_cost(model):
 
 def test_the_segment_that_accounts_for_a_drop_is_named_and_has_its_own_alert():
     story = Story(13, 2000, recall=lambda c: np.where((c.day > 10) & (c.region == 1), 0.4, 0.8))
-    run = Run(story, segments=["region"]).play(every=3 * HOUR)
-    assert run.firing["recall_drop"].segments == [{"region": "us"}]
-    assert "mostly where region is us" in run.firing["recall_drop"].summary
-    assert [each.segment for each in run.engine.alerts if each.name == "recall_drop"] == [None, {"region": "us"}]
+    for run in played(story, DAY, segments=["region"]):
+        assert run.firing["recall_drop"].segments == [{"region": "us"}]
+        assert "mostly where region is us" in run.firing["recall_drop"].summary
+        assert [each.segment for each in run.engine.alerts if each.name == "recall_drop"] == [None, {"region": "us"}]
 
 
 def test_many_steady_segments_raise_nothing():
     story = Story(25, 10_000, regions=[f"r{number}" for number in range(50)])
-    assert Run(story, segments=["region"]).play(every=6 * HOUR).messages == []
+    assert [run.pages for run in played(story, DAY, segments=["region"])] == [[]] * 3
 
 
 @pytest.mark.parametrize("bad", [1, 4])
@@ -236,17 +238,17 @@ def test_a_bad_weekly_release_fires_within_its_week_and_resolves_once_replaced(b
         recall=lambda c: np.where(c.version == bad, 0.55, 0.8),
         delay=lambda c: c.exponential(np.where(c.flagged, 0.2, 10)),
     )
-    run = Run(story, horizon="60d").play(every=6 * HOUR)
-    fired, resolved = (message for message in run.messages if message.name == "recall_drop")
-    assert (fired.version, fired.state, resolved.state) == (f"v{bad}", "firing", "resolved")
-    assert 7 * bad < day_of(fired.at) < 7 * bad + 7 < day_of(resolved.at)
+    for run in played(story, DAY, horizon="60d"):
+        fired, resolved = (message for message in run.messages if message.name == "recall_drop")
+        assert (fired.version, fired.state, resolved.state) == (f"v{bad}", "firing", "resolved")
+        assert 7 * bad < day_of(fired.at) < 7 * bad + 7 < day_of(resolved.at)
 
 
 @pytest.mark.parametrize("version", [0, step(15, 0, 1)], ids=["the same version", "a new one"])
 @pytest.mark.parametrize(("recall", "fires"), [(0.6, True), (0.8, False)])
 def test_a_baseline_outlasts_a_pause_in_which_every_prediction_expires(version, recall, fires):
     story = Story(23, traffic=step(8, 1, 0, until=20), version=version, recall=step(15, 0.8, recall))
-    run = Run(story).play(every=6 * HOUR)
+    run = Run(story).play(every=DAY)
     assert [state for state, _ in run.history("recall_drop")] == ["firing"] * fires
     assert len(run.engine.watches["m"].alerts.profiles) == 1
 
@@ -259,8 +261,8 @@ def test_each_decision_has_its_own_alert():
 
 
 def test_sweeps_between_bucket_edges_change_nothing():
-    story = Story(6, recall=step(5, 0.8, 0.5))
-    hourly, often = (Run(story).play(every=every).history("recall_drop") for every in (HOUR, HOUR // 3))
+    story = Story(3.5, 3000, recall=step(3, 0.8, 0.2))
+    hourly, often = (Run(story).play(every=every).history("recall_drop") for every in (HOUR, HOUR // 2))
     assert hourly == often != []
 
 

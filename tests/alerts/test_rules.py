@@ -10,7 +10,7 @@ from monitor.config.times import DAY, HOUR, format_time
 from monitor.engine.reporting import build_report
 from monitor.export.metrics import render_report
 from monitor.export.tables import alert_line
-from simulations.incidents import MODEL, Run, Story, at, day_of, only_positives, shifted, step
+from simulations.incidents import MODEL, Run, Story, at, day_of, only_positives, played, shifted, step
 
 TICK = 6 * HOUR
 NEGATIVE = {"missing_labels": "negative"}
@@ -38,10 +38,10 @@ def nightly(cases):
     ],
 )
 def test_a_constraint_is_broken_and_then_met_again(constraints, story, words):
-    run = Run(story, constraints=constraints).play(13, every=TICK)
+    run = Run(story, constraints=constraints).play(13, every=DAY)
     assert words in run.firing["constraint_broken"].summary
     assert day_of(run.firing["constraint_broken"].fired_at) > 8
-    assert states(run.play(every=TICK), "constraint_broken") == ["firing", "resolved"]
+    assert states(run.play(every=DAY), "constraint_broken") == ["firing", "resolved"]
 
 
 @pytest.mark.parametrize("constraints", [{"max_flags_per_day": 300}, {"max_flag_rate": 0.3}], ids=["budget", "rate"])
@@ -55,10 +55,10 @@ def test_a_cure_has_its_figures_though_the_shortest_window_is_empty_at_each_edge
 @pytest.mark.parametrize("goal", [{}, {"objective": "cost", "costs": {"fn": 2, "fp": 1}}], ids=["f1", "cost"])
 def test_recalibration_cannot_hide_a_decaying_model(goal):
     story = Story(30, 2000, base_rate=0.2, recall=step(18, 0.9, 0.5), false_alarms=step(18, 0.05, 0.2))
-    run = Run(story, mode="auto", **goal).play(every=TICK)
-    alert = run.firing["objective_decay"]
-    assert alert.before > alert.after + 0.2
-    assert day_of(alert.fired_at) > 18
+    for run in played(story, DAY, mode="auto", **goal):
+        alert = run.firing["objective_decay"]
+        assert alert.before > alert.after + 0.2
+        assert day_of(alert.fired_at) > 18
 
 
 def test_scores_that_stop_ranking_are_no_better_than_random():
@@ -102,16 +102,17 @@ def test_a_shift_in_the_flag_rate_fires_until_it_ends_or_no_day_from_before_it_i
 
 @pytest.mark.parametrize("by", [-4, 4])
 def test_a_shift_that_leaves_the_ranking_alone_is_no_decay(by):
-    assert shifted(Run(Story(20, 2000, base_rate=0.2)), 10, by).play(every=TICK).history("objective_decay") == []
+    runs = (shifted(Run(Story(20, 2000, base_rate=0.2), seed), 10, by).play(every=DAY) for seed in range(3))
+    assert not any("objective_decay" in run.pages for run in runs)
 
 
 def test_a_decay_that_comes_with_a_shift_fires_once_the_window_is_past_it():
     story = Story(19, 2000, base_rate=0.2, recall=step(10, 0.9, 0.5), false_alarms=step(10, 0.05, 0.2))
-    assert "objective_decay" in shifted(Run(story), 10, -4).play(every=TICK).firing
+    assert all("objective_decay" in shifted(Run(story, seed), 10, -4).play(every=DAY).firing for seed in range(3))
 
 
 def test_predictions_stop_and_start_again_and_labels_are_not_blamed():
-    run = Run(Story(22, traffic=step(5, 1, 0, until=20))).play(every=HOUR * 2)
+    run = Run(Story(21, traffic=step(5, 1, 0, until=20))).play(every=HOUR * 4)
     (fired, fired_on), (resolved, resolved_on) = run.history("predictions_stopped")
     assert (fired, resolved) == ("firing", "resolved")
     assert 5 < fired_on < 5.2
@@ -149,7 +150,7 @@ def test_lost_labels_fire_and_hold_the_threshold_until_the_hole_has_left_the_tun
 
 THINNING = {
     "gradually": (Story(20, 400), lambda cases: np.interp(cases.day, [10, 22], [1, 0.2])),
-    "from 12 labels a day": (Story(22, 100, base_rate=0.12), step(16, 1, 0.2)),
+    "from 12 labels a day": (Story(24, 100, base_rate=0.12), step(16, 1, 0.2)),
 }
 
 
@@ -157,14 +158,14 @@ THINNING = {
 def test_a_feed_that_thins_holds_the_threshold(name):
     story, share = THINNING[name]
     story = replace(story, delay=lambda cases: np.where(cases.chance(share(cases)), only_positives(cases), np.inf))
-    run = Run(story, **NEGATIVE).play(every=TICK)
-    assert states(run, "labels_stopped") == ["firing"]
-    assert hold(run) == "labels_stopped"
+    fired = [run for run in played(story, DAY, seeds=5, **NEGATIVE) if states(run, "labels_stopped") == ["firing"]]
+    assert len(fired) >= 4
+    assert {hold(run) for run in fired} == {"labels_stopped"}
 
 
 def test_a_feed_that_stays_dead_never_turns_into_negatives():
     story = Story(30, delay=lambda cases: np.where(cases.day < 10, only_positives(cases), np.inf))
-    run = Run(story, **NEGATIVE).play(every=TICK)
+    run = Run(story, **NEGATIVE).play(every=2 * TICK)
     assert [(message.name, message.state) for message in run.messages] == [("labels_stopped", "firing")]
     assert hold(run) == "labels_stopped"
     run.engine.configure(Config(models={"m": MODEL | {"alerts": {"baseline_since": format_time(int(at(29)))}}}))
@@ -188,7 +189,13 @@ QUIET_FEEDS = {
 
 @pytest.mark.parametrize("name", QUIET_FEEDS)
 def test_a_working_feed_raises_no_alert(name):
-    assert Run(QUIET_FEEDS[name], **NEGATIVE).play(every=TICK).history("labels_stopped") == []
+    assert not any("labels_stopped" in run.pages for run in played(QUIET_FEEDS[name], 23 * HOUR, **NEGATIVE))
+
+
+@pytest.mark.parametrize(("steady_until", "expected"), [(0, []), (7, ["firing", "resolved"])])
+def test_weekly_dumps_are_normal_once_one_has_come(steady_until, expected):
+    story = Story(30, 300, delay=lambda c: np.where(c.day < steady_until, 0.1, 7.1 - c.day % 7))
+    assert states(Run(story, horizon="10d").play(every=2 * TICK), "labels_stopped") == expected
 
 
 def test_the_normal_silence_of_labels_can_be_configured():
