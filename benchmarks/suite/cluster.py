@@ -171,7 +171,7 @@ def _checkpoint(path: Path, held: int) -> int:
     for batch, _ in stream(config, held):
         engine.ingest(batch)
     with closing(Directory(path)) as directory:
-        engine.advance(engine.watches["fraud"].ledger.newest_prediction)
+        engine.advance(engine.models["fraud"].ledger.newest_prediction)
         while not engine.slide():
             pass
         store = Store(directory)

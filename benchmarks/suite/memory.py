@@ -72,7 +72,7 @@ def _fill(held: int, segments: list[str]) -> Footprint:
 
     if (accepted := build_report(engine).input.predictions) != (total := held * STREAM // HELD_FOR):
         raise BenchmarkError(f"the engine accepted {accepted} of {total} predictions")
-    return Footprint(engine.watches["fraud"].windows.held, resident("VmRSS") - before, resident("VmHWM") - before)
+    return Footprint(engine.models["fraud"].windows.held, resident("VmRSS") - before, resident("VmHWM") - before)
 
 
 def resident(name: str) -> int:

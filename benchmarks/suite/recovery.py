@@ -68,4 +68,4 @@ def _fill(state: Path, size: int) -> tuple[int, dict[str, float]]:
         timed("rebuild", engine.configure, Config(models={"fraud": MODEL | {"threshold": 0.12345}}))
         while not timed("rebuild", engine.slide):
             pass
-    return engine.watches["fraud"].windows.held, pauses
+    return engine.models["fraud"].windows.held, pauses

@@ -65,7 +65,7 @@ def _many(series: int, days: int, rows: int) -> tuple[float, float, float]:
     sweep = _least(lambda: (engine.decide(caught_up=True), board.post(engine)), time.process_time, 3)
     if len(board.rendered.report.series) != series:
         raise BenchmarkError(f"there are {len(board.rendered.report.series)} series, not {series}")
-    ledger = sum(table.nbytes for table in engine.watches["m"].ledger.tables.values())
+    ledger = sum(table.nbytes for table in engine.models["m"].ledger.tables.values())
     beyond = resident("VmRSS") - before - ledger
     with serving(board, "127.0.0.1:0") as address:
         opener = build_opener(ProxyHandler({}))
@@ -81,7 +81,7 @@ def _resweeps(rows: int) -> Iterator[Row]:
     label = random.random(rows) < score
     theirs = _least(lambda: precision_recall_curve(label, score), time.process_time, 3)
     for size in (rows, 10 * rows):
-        watch = _filled(size, 7, versions=1, values=0).watches["m"]
+        watch = _filled(size, 7, versions=1, values=0).models["m"]
         span, (series,) = tuned_span(watch.model, END + DAY // 24), watch.ledger.catalogue.versions.values()
 
         def resweep(watch=watch, series=series, span=span) -> object:

@@ -118,7 +118,7 @@ class DeciderRole:
         self._save()
 
     def _published(self) -> dict[Owner, ThresholdState]:
-        return {owner: each for owner, each in self.decider.thresholds.standings.items() if each.sequence}
+        return {owner: each for owner, each in self.decider.thresholds.states.items() if each.sequence}
 
     def _save(self, *, alerts_changed: bool = False) -> None:
         if (alerts_changed or self._published() != self._saved) and not self._outputs.spent:
@@ -128,7 +128,7 @@ class DeciderRole:
     def _call(self) -> None:
         self._sweep_due.clear()
         self.owes_sweep = True
-        call = Call.of(self.decider.thresholds.standings, self._latest_now)
+        call = Call.of(self.decider.thresholds.states, self._latest_now)
         self._internal.send(self._internal.calls, [Outgoing(None, msgspec.msgpack.encode(call))])
         self._answers, self._answered = Answers(call), False
         self._called_at, self._recall_at = time.monotonic(), None
@@ -174,12 +174,12 @@ class DeciderRole:
 
     def _add_up(self, shard_answers: list[ShardAnswer], now: int) -> bool:
         """False if they do not all have the tag that is expected, in which case nothing changes."""
-        total = self._empty_counter(self.decider.thresholds.standings)
+        total = self._empty_counter(self.decider.thresholds.states)
         if {answer.tag for answer in shard_answers} != {layout_tag(total, now)}:
             return False
         add_up(total, [each.checkpoint for each in shard_answers], [each.models for each in shard_answers], now)
         self.decider.use_counts(total)
-        self._summed = [model_state.windows for model_state in self.decider.watches.values()]
+        self._summed = [model_state.windows for model_state in self.decider.models.values()]
         return True
 
     def _empty_counter(self, states: dict[Owner, ThresholdState]) -> Counter:
@@ -188,7 +188,7 @@ class DeciderRole:
 
     def _has_counts(self) -> bool:
         """The counter starts its windows afresh when a threshold moves, and here has no rows to fill them from."""
-        return self._summed == [model_state.windows for model_state in self.decider.watches.values()]
+        return self._summed == [model_state.windows for model_state in self.decider.models.values()]
 
     def _hold(self) -> None:
         """Report the last counts as `behind`."""

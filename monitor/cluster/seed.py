@@ -46,7 +46,7 @@ def begin(config: Config, internal: InternalTopics, accept_loss: bool) -> Bookma
 def _seed(config: Config, internal: InternalTopics, engine: Engine, bookmarks: Bookmarks) -> Origin:
     """An attempt that is cut short does no harm: the next writes the same rows, and only its checkpoints are saved."""
     for name, model in config.models.items():
-        if model.pool_versions and len(engine.watches[name].ledger.table):
+        if model.pool_versions and len(engine.models[name].ledger.table):
             raise UsageError(
                 f"models.{name}.pool_versions: a checkpoint lacks the versions, so it cannot seed a cluster"
             )

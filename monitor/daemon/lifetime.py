@@ -61,7 +61,7 @@ class Daemon:
         self._accept_gaps = controls.accept_loss  # until the first assignment, which may outlast a connection
         self._rejects = RejectLog()
         self._rejects.counts = self._engine.rejected
-        refuse_changes_out_of_bounds(self._engine.thresholds.standings, config.models)
+        refuse_changes_out_of_bounds(self._engine.thresholds.states, config.models)
         self._engine.thresholds.expect(config.models)
         name = f"{socket.gethostname()}:{os.getpid()}:{token_hex(4)}"
         writer = Writer(id=name, started=wall_clock() // MILLISECOND, group=config.kafka.group)

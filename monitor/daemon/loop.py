@@ -85,7 +85,7 @@ class Loop:
         opened, revision = publisher.opened, publisher.revision
         sound = publisher.poll()
         if publisher.opened and not opened:
-            refuse_changes_out_of_bounds(self.engine.thresholds.standings, self.config.models)
+            refuse_changes_out_of_bounds(self.engine.thresholds.states, self.config.models)
         if (messages := publisher.urgent()) and sound:
             publisher.publish(messages)
         if publisher.revision != revision:

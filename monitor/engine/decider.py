@@ -31,7 +31,7 @@ class Decider:
 
     def __init__(self, counter: Counter) -> None:
         self.counter = counter
-        self.watches: dict[str, ModelState] = {}
+        self.models: dict[str, ModelState] = {}
         self.restore(DeciderState())
 
     @property
@@ -45,27 +45,27 @@ class Decider:
     @property
     def alerts(self) -> list[Alert]:
         """Those that are firing."""
-        return [alert for state in self.watches.values() for alert in state.alerts.firing]
+        return [alert for state in self.models.values() for alert in state.alerts.firing]
 
     def configure(self, config: Config, *, recount: bool = False) -> None:
         """Take up a configuration, and keep all the state that it has a place for."""
         self.thresholds.configure(config.models)
-        self.counter.configure(config, by_model(self.thresholds.standings, config.models), recount=recount)
-        self.watches = {
-            name: self.watches.get(name) or ModelState(name, counts, {}) for name, counts in self.counter.models.items()
+        self.counter.configure(config, by_model(self.thresholds.states, config.models), recount=recount)
+        self.models = {
+            name: self.models.get(name) or ModelState(name, counts, {}) for name, counts in self.counter.models.items()
         }
 
     def use_counts(self, counter: Counter) -> None:
         """Read another counter from here on, such as the latest sum of a cluster's. It must have the same models."""
         self.counter = counter
-        for name, state in self.watches.items():
+        for name, state in self.models.items():
             state.counts = counter.models[name]
 
     def evaluate_alerts(self) -> bool:
         """Run the alerts' rules that are due. True if any was."""
         now = self.now
         assert now is not None
-        due = {name: state for name, state in self.watches.items() if state.evaluator.is_due(state.model, now)}
+        due = {name: state for name, state in self.models.items() if state.evaluator.is_due(state.model, now)}
         for name, state in due.items():
             labels = [state.labels(decision, now) for decision in state.model.decision_names]
             state.label_history.observe(labels[0].statistics)
@@ -75,7 +75,7 @@ class Decider:
     def decide(self, caught_up: bool) -> list[ThresholdMessage]:
         """Make new recommendations, and return the messages due. None counts until it is confirmed."""
         assert self.now is not None
-        return self.thresholds.decide(self.watches, self.now, caught_up)
+        return self.thresholds.decide(self.models, self.now, caught_up)
 
     def alerts_due(self) -> list[AlertMessage]:
         """None counts until it is confirmed to `announcements`."""
@@ -93,17 +93,17 @@ class Decider:
             return
         self.thresholds.adopt(messages)
         self.thresholds.configure(self.config.models)
-        self.counter.count_at(by_model(self.thresholds.standings, self.config.models))
+        self.counter.count_at(by_model(self.thresholds.states, self.config.models))
 
     def snapshot(self) -> DeciderState:
-        models = {name: state.snapshot() for name, state in self.watches.items()}
-        return DeciderState(models, list(self.announcements.told.values()), list(self.thresholds.standings.items()))
+        models = {name: state.snapshot() for name, state in self.models.items()}
+        return DeciderState(models, list(self.announcements.told.values()), list(self.thresholds.states.items()))
 
     def restore(self, state: DeciderState) -> None:
         """Forget all else, and have the counter start its windows afresh at these thresholds."""
         self.thresholds = Thresholds(state.thresholds)
         self.announcements = Announcements(state.announced)
-        self.watches = {
+        self.models = {
             name: ModelState(name, counts, state.models.get(name, {})) for name, counts in self.counter.models.items()
         }
         self.configure(self.config, recount=True)

@@ -29,7 +29,7 @@ class Engine(Decider):
         """Like `Counter.note_read`. Now follows `read_to` as `slide` is called, but never goes back."""
         self._target = max(read_to, self._target)
         if self.now is None:
-            firsts = [state.ledger.first_time() or read_to for state in self.watches.values()]
+            firsts = [state.ledger.first_time() or read_to for state in self.models.values()]
             self.counter.move_to(min(read_to, *firsts))
         self.counter.note_read(read_to, read_through, final=final)
 
@@ -45,9 +45,9 @@ class Engine(Decider):
         self.evaluate_alerts()
         if self.now >= self._target:
             return True
-        idle = all(state.evaluator.idle for state in self.watches.values())
+        idle = all(state.evaluator.idle for state in self.models.values())
         self._idle_strides = self._idle_strides + 1 if idle else 0
-        stride = min(Cadence.of(state.model).stride for state in self.watches.values()) << self._idle_strides
+        stride = min(Cadence.of(state.model).stride for state in self.models.values()) << self._idle_strides
         self.counter.move_to(min(self.now + max(stride, (self._target - self.now) // _MOST_STRIDES), self._target))
         return False
 

@@ -37,7 +37,7 @@ def build_report(decider: Decider, observer: SeriesObserver | None = None) -> Re
     assert decider.now is not None
     listed, warned = [], list[InputWarning]()
     weights_mapped = any("weight" in source.fields for source in decider.config.inputs)
-    for name, model_state in decider.watches.items():
+    for name, model_state in decider.models.items():
         for decision in model_state.model.decision_names:
             for series in sorted(model_state.ledger.catalogue.numbers):  # each whole series comes before its segments
                 if not series.field:
@@ -55,7 +55,7 @@ def build_report(decider: Decider, observer: SeriesObserver | None = None) -> Re
 
 
 def _input(decider: Decider) -> InputReport:
-    ledgers = [model_state.ledger for model_state in decider.watches.values()]
+    ledgers = [model_state.ledger for model_state in decider.models.values()]
     return InputReport(
         predictions=decider.counter.accepted["predictions"],
         labels=decider.counter.accepted["labels"],
@@ -85,8 +85,8 @@ def report_thresholds(decider: Decider) -> list[ThresholdReport]:
             threshold=state.threshold,
             recommended=state.recommended,
         )
-        for owner, state in sorted(decider.thresholds.standings.items())
-        if state.sequence or owner.version in decider.watches[owner.model].ledger.catalogue.versions
+        for owner, state in sorted(decider.thresholds.states.items())
+        if state.sequence or owner.version in decider.models[owner.model].ledger.catalogue.versions
     ]
 
 

@@ -42,27 +42,27 @@ class Thresholds:
     """A threshold's state changes only when a message is confirmed or adopted. Until then, a change is only wanted."""
 
     def __init__(self, saved: Iterable[tuple[Owner, ThresholdState]] = ()) -> None:
-        self.standings = dict(saved)
+        self.states = dict(saved)
         self.recommendations: dict[Owner, Recommendation] = {}
         self._announced: set[Owner] = set()  # since this process started
 
     def of_model(self, model: str) -> ThresholdStates:
-        return _of_model(self.standings, model)
+        return _of_model(self.states, model)
 
     def configure(self, models: Models) -> None:
-        self.standings = _in_use(self.standings, models)
+        self.states = _in_use(self.states, models)
 
     def expect(self, models: Models, named_in: Models | None = None) -> None:
         """Note what is configured for versions not yet seen, so that a change to it can be told from a first value."""
-        self.standings = configured(models, named_in or models) | self.standings
+        self.states = configured(models, named_in or models) | self.states
         self.configure(models)
 
     def changes(self, models: Models) -> dict[Owner, ThresholdState]:
         """What people have asked for and is not yet in force. It needs no counts and no now."""
-        wanted = {owner: _under(models[owner.model], owner, each) for owner, each in self.standings.items()}
+        wanted = {owner: _under(models[owner.model], owner, each) for owner, each in self.states.items()}
         for name, version in {(owner.model, owner.version) for owner in wanted}:
             _keep_order(models[name], [Owner(name, version, each) for each in models[name].decision_names], wanted)
-        return {owner: state for owner, state in wanted.items() if state != self.standings[owner]}
+        return {owner: state for owner, state in wanted.items() if state != self.states[owner]}
 
     def urgent(self, models: Models, now: int, lost: Collection[Owner]) -> list[ThresholdMessage]:
         """The messages that wait for no sweep: people's changes, and thresholds that their topic has lost."""
@@ -71,7 +71,7 @@ class Thresholds:
             _message(owner, changes[owner], models, now, "the configuration has changed")
             if owner in changes
             else _message(owner, state, models, now, "the topic no longer held the threshold in force")
-            for owner, state in self.standings.items()
+            for owner, state in self.states.items()
             if owner in changes or owner in lost
         ]
 
@@ -85,9 +85,9 @@ class Thresholds:
         for name, version in held:
             for decision in models[name].decision_names:
                 fresh = ThresholdState.fresh(models[name].policy(version, decision))
-                self.standings.setdefault(Owner(name, version, decision), fresh)
+                self.states.setdefault(Owner(name, version, decision), fresh)
         changes = self.changes(models)
-        wanted, self.recommendations = self.standings | changes, {}
+        wanted, self.recommendations = self.states | changes, {}
         for name, version in held:
             states = {decision: wanted[Owner(name, version, decision)] for decision in models[name].decision_names}
             estimators = {decision: model_states[name].labels(decision, now).of(version) for decision in states}
@@ -105,9 +105,9 @@ class Thresholds:
 
     def adopt(self, messages: Iterable[ThresholdMessage]) -> None:
         for message in messages:
-            known = self.standings.get(Owner.of(message))
+            known = self.states.get(Owner.of(message))
             if known is None or message.sequence >= known.sequence:
-                self.standings[Owner.of(message)] = ThresholdState(
+                self.states[Owner.of(message)] = ThresholdState(
                     message.configured,
                     message.threshold,
                     message.recommended,
@@ -127,8 +127,8 @@ class Thresholds:
             state = replace(state, provisional=advice.provisional)
         if models[owner.model].policy(owner.version, owner.decision).mode == "auto" and not state.provisional:
             state = replace(state, threshold=state.recommended)
-        if owner in self._announced and _values(state) == _values(self.standings[owner]):
-            self.standings[owner] = state  # it may have stopped being provisional
+        if owner in self._announced and _values(state) == _values(self.states[owner]):
+            self.states[owner] = state  # it may have stopped being provisional
             return None
         if advice is None:
             return _message(owner, state, models, now, "no prediction of this version is held")

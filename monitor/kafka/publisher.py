@@ -94,7 +94,7 @@ class Publisher:
             if update.position:
                 self._ensure_at = 0.0
                 taken_over = self._standby.turn(update.position)
-                states = self._decider.thresholds.standings
+                states = self._decider.thresholds.states
                 self._lost |= {owner for owner in states if owner.model in taken_over and states[owner].sequence}
         except (UnavailableError, RefusedError) as error:
             self._standby.lose_touch()
@@ -142,7 +142,7 @@ class Publisher:
         return False
 
     def _take(self, update: TopicUpdate) -> None:
-        models, states = self._decider.config.models, self._decider.thresholds.standings
+        models, states = self._decider.config.models, self._decider.thresholds.states
         adopted, disturbed = [], []
         for owner in sorted(update.found.keys() | states.keys() if update.whole else update.found):
             if not owner.is_in(models):

@@ -16,8 +16,8 @@ def replay(
     progress: Callable[[float], None],
     after_sweep: Callable[[Engine], None] | None = None,
 ) -> list[Backtest]:
-    scorecards = {name: Scorecard(name, model_state) for name, model_state in engine.watches.items()}
-    for model_state in engine.watches.values():  # files are read before they are played, so their rejects have no time
+    scorecards = {name: Scorecard(name, model_state) for name, model_state in engine.models.items()}
+    for model_state in engine.models.values():  # files are read before they are played, so their rejects have no time
         model_state.evaluator.excuse_rejects(engine.rejected)
     start = now = min(until, until if timeline.next_time is None else timeline.next_time) - 1
     while now < until:
@@ -38,6 +38,6 @@ def replay(
 
 def _next_edge(engine: Engine, timeline: SortedEvents, now: int, until: int) -> int:
     """While nothing is held, there is nothing to sweep before the next event."""
-    if not any(model_state.windows.held for model_state in engine.watches.values()):
+    if not any(model_state.windows.held for model_state in engine.models.values()):
         now = until if timeline.next_time is None else max(now, timeline.next_time - 1)
-    return min(now - now % model_state.model.step + model_state.model.step for model_state in engine.watches.values())
+    return min(now - now % model_state.model.step + model_state.model.step for model_state in engine.models.values())

@@ -53,8 +53,8 @@ class PageHistory:
         """Call it after a sweep."""
         assert engine.now is not None
         records = {}
-        for owner, threshold in engine.thresholds.standings.items():
-            state, record = engine.watches[owner.model], self.records.get(owner, VersionHistory())
+        for owner, threshold in engine.thresholds.states.items():
+            state, record = engine.models[owner.model], self.records.get(owner, VersionHistory())
             if owner.version in state.ledger.catalogue.versions:
                 records[owner] = _with_outcomes(_with_change(record, threshold, engine.now), state, owner, engine.now)
         self.records = records

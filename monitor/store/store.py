@@ -77,13 +77,13 @@ class Store:
         """`decider` is saved in place of the engine's own snapshot, if given."""
         self._journals = {
             table: self._journals.get(table) or Journal(table, SavedTable())
-            for model_state in engine.watches.values()
+            for model_state in engine.models.values()
             for table in model_state.ledger.tables.values()
         }
         rows = self.take_part()
         decider = decider or engine.snapshot()
         models = {
-            name: self._saved(model_state.ledger, decider.models[name]) for name, model_state in engine.watches.items()
+            name: self._saved(model_state.ledger, decider.models[name]) for name, model_state in engine.models.items()
         }
         counter: dict[str, Any] = {**asdict(engine.counter.snapshot()), "models": models}
         manifest = Manifest(
@@ -123,7 +123,7 @@ class Store:
             refuse_losses({name: saved.retention for name, saved in manifest.models.items()}, config)
         engine, self._journals = Engine(config), {}
         for name in manifest.models.keys() & config.models.keys():
-            self._restore_rows(engine.watches[name].ledger, manifest.models[name])
+            self._restore_rows(engine.models[name].ledger, manifest.models[name])
         engine.counter.restore(manifest, wall_clock())
         engine.restore(manifest.decider)
         if engine.now == manifest.now:

@@ -250,7 +250,7 @@ def test_a_baseline_outlasts_a_pause_in_which_every_prediction_expires(version, 
     story = Story(23, traffic=step(8, 1, 0, until=20), version=version, recall=step(15, 0.8, recall))
     run = Run(story).play(every=DAY)
     assert [state for state, _ in run.history("recall_drop")] == ["firing"] * fires
-    assert len(run.engine.watches["m"].alerts.profiles) == 1
+    assert len(run.engine.models["m"].alerts.profiles) == 1
 
 
 def test_each_decision_has_its_own_alert():

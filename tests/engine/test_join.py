@@ -92,7 +92,7 @@ def test_more_waiting_labels_than_one_slice_are_given_up_in_a_few(times, orphans
     engine = Rig().feed(*kept, *labels, prediction("a", ts=T0 + DAY)).engine
     engine.advance((T0 + DAY) * 1000)
     assert any(engine.slide() for _ in range(20))
-    ledger = engine.watches["m"].ledger
+    ledger = engine.models["m"].ledger
     assert (ledger.counts.orphans, ledger.waiting.count) == (orphans, 120_000 - orphans)
 
 

@@ -67,7 +67,7 @@ def test_each_decision_has_its_own_counts_goal_and_mode_over_one_ledger():
     model = two({"threshold": 0.3, "mode": "auto"}, {"threshold": 0.6, "costs": {"fn": 1, "fp": 4}}, **COSTS)
     messages, rig = in_time_order(*calibrated(20_000, days=8)), Rig(model)
     report = rig.play(messages, T0 + 9 * DAY)
-    assert rig.engine.watches["m"].windows.held <= 20_000
+    assert rig.engine.models["m"].windows.held <= 20_000
     for decision, in_force, best in (("review", 0.1, 0.1), ("block", 0.6, 0.8)):
         listed = [series for series in report["series"] if series["decision"] == decision]
         assert listed[0]["threshold"] == pytest.approx(in_force, abs=0.04)

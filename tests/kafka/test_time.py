@@ -177,4 +177,4 @@ def test_a_label_is_an_orphan_once_kafka_has_been_read_past_its_wait(monkeypatch
         simulation.wall += hours * HOUR
         counts = simulation.report()["input"]
         assert (counts["waiting_labels"], counts["orphans"]) == (waiting, 1 - waiting)
-        assert simulation.engine.watches["m"].ledger.unmatched_labels == 1
+        assert simulation.engine.models["m"].ledger.unmatched_labels == 1

@@ -104,6 +104,6 @@ def test_every_output_has_the_same_basis_and_ratios(seed):
 
     only_settled = Rig(rig.config.models["m"].model_dump(exclude_unset=True))
     only_settled.feed(*(each for each in messages if "label" in each or each["ts"] < NOW - 3 * DAY)).sweep(NOW)
-    (backtest,) = msgspec.to_builtins(list(Scorecard("m", only_settled.engine.watches["m"]).finish(NOW * 1000)))
+    (backtest,) = msgspec.to_builtins(list(Scorecard("m", only_settled.engine.models["m"]).finish(NOW * 1000)))
     assert backtest["basis"] == tuned["basis"]
     assert [ratios(backtest[way]) for way in ("fixed", "followed")] == [pytest.approx(ratios(tuned))] * 2

@@ -179,7 +179,7 @@ def test_a_moved_threshold_survives_unless_the_configured_one_changes_or_is_pinn
         rig.save()
     assert tuned < 0.7
     rig = Stored(tmp_path, model | change)
-    (standing,) = (rig.engine.thresholds.standings | rig.engine.thresholds.changes(rig.config.models)).values()
+    (standing,) = (rig.engine.thresholds.states | rig.engine.thresholds.changes(rig.config.models)).values()
     assert standing.threshold == (tuned if moved else (model | change)["threshold"])
 
 
@@ -190,8 +190,8 @@ def test_memory_and_disk_stay_flat_over_many_windows(tmp_path):
         rig.feed(*labels[::2]).feed(*(p | {"version": day // 2} for p in predictions[100:])).feed(*labels[1::2])
         rig.sweep(T0 + (day + 1) * DAY)
         rig.save()
-        tables = rig.engine.watches["m"].ledger.tables.values()
-        allocated = rig.engine.watches["m"].windows.nbytes + sum(c.nbytes for t in tables for c in t.columns.values())
+        tables = rig.engine.models["m"].ledger.tables.values()
+        allocated = rig.engine.models["m"].windows.nbytes + sum(c.nbytes for t in tables for c in t.columns.values())
         sizes.append((allocated, sum(map(len, contents(tmp_path).values()))))
     for early, late in zip(zip(*sizes[4:10], strict=True), zip(*sizes[10:], strict=True), strict=True):
         assert max(late) <= 1.15 * max(early)
