@@ -44,7 +44,7 @@ def without_testing(inputs: RuleInputs, profile: Profile) -> Profile:
 def _prepared(inputs: RuleInputs, profile: Profile, predecessor: Profile | None) -> tuple[DropTest, Profile]:
     """Take up any change of segments, threshold or costs.
 
-    Until a series has a record of its own it has its predecessor's, anew each time, as that one's labels come.
+    Until a series has a record of its own it has its predecessor's, anew each period, as that one's labels come.
     So has one that dropped from its first day, or a baseline from before labels had settled would stay too high.
     """
     estimator, period = inputs.labels.of(profile.version), inputs.cadence.period
@@ -62,7 +62,8 @@ def _prepared(inputs: RuleInputs, profile: Profile, predecessor: Profile | None)
         baselines.forget(np.arange(len(NAMES))[:, None] == COST)
     amount = _typical_amount(estimator) if profile.amount is None and any(prices[len(OUTCOMES) :]) else profile.amount
     profile = replace(profile, segments=segments, prices=prices, amount=amount)
-    if predecessor and (young := baselines.start <= profile.born).any():
+    due = not profile.tracks or inputs.now // period != (inputs.now - inputs.elapsed) // period
+    if predecessor and due and (young := baselines.start <= profile.born).any():
         test, predecessor = _prepared(inputs, predecessor, None)
         baselines.inherit(test.for_a_successor().rearranged(predecessor.segments, segments), young)
     trials = held_trials(inputs.labels, profile.version, np.array([numbers[each] for each in series]), _prices(profile))
