@@ -43,6 +43,16 @@ class _Loader(yaml.SafeLoader):
     def __init__(self, text: bytes) -> None:
         super().__init__(text)
         self.suspect_keys: dict[str, str] = {}
+        self._last_two = ("", "")  # scalars, in the file's order
+        self._after_empty_secret: set[yaml.Node] = set()
+
+    def compose_scalar_node(self, anchor: Any) -> yaml.ScalarNode:
+        """A secret that ends in a colon and stands on the line after its key is a key too."""
+        node, (key, value) = super().compose_scalar_node(anchor), self._last_two
+        if not value and _SECRET_KEY.search(key):
+            self._after_empty_secret.add(node)
+        self._last_two = (value, node.value)
+        return node
 
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
         try:
@@ -56,7 +66,8 @@ class _Loader(yaml.SafeLoader):
         for key, value in node.value:
             name = str(self.construct_object(key))
             is_bare = isinstance(value, yaml.ScalarNode) and value.style is None
-            if not _NAME.fullmatch(name) or (node.flow_style and (after_secret or (is_bare and not value.value))):
+            cut_off = node.flow_style and (after_secret or (is_bare and not value.value))
+            if cut_off or key in self._after_empty_secret or not _NAME.fullmatch(name):
                 self.suspect_keys[name] = _place(key.start_mark)
             after_secret |= is_bare and bool(_SECRET_KEY.search(name))
         return mapping
