@@ -21,7 +21,8 @@ from kafka import KafkaConsumer, TopicPartition
 
 log = logging.getLogger(__name__)
 
-_REREAD_AFTER = 60.0  # seconds; reading afresh finds new partitions, and a topic that was made again
+_REREAD_AFTER = 60.0  # seconds; reading afresh finds new partitions
+_CHECK_EVERY = 2.0  # seconds between checks that the topic has not been made again
 _RETRY_AFTER = 1.0
 _FORK_WAIT = 1.0  # seconds after a follower is made, during which a fork waits for its first reading
 
@@ -29,6 +30,42 @@ _FORK_WAIT = 1.0  # seconds after a follower is made, during which a fork waits 
 class _Update(NamedTuple):
     sequence: int
     threshold: float
+
+
+class _TopicCheck:
+    """In a topic that was deleted and made again, a consumer keeps its offset and misses what comes before it.
+
+    So it goes back now and then to a record that it has read, which must still be there.
+    """
+
+    def __init__(self, consumer: Any) -> None:
+        self._consumer = consumer
+        self._mark: Any = None  # that record
+        self._awaited = False
+        self._due_at: float | None = None  # once the topic has been read to its end
+
+    def new(self, records: Sequence[Any]) -> Sequence[Any]:
+        """One partition's records, less the mark. The mark moves on only among records that came with it."""
+        first, mark = records[0], self._mark
+        if self._awaited and (first.timestamp, first.value) == (mark.timestamp, mark.value):
+            self._awaited, self._mark = False, records[-1]
+            return records[1:]
+        if mark is None or self._due_at is None:
+            self._mark = records[-1]
+        return records
+
+    def passes(self) -> bool:
+        self._due_at = self._due_at or time.monotonic() + _CHECK_EVERY
+        if time.monotonic() < self._due_at:
+            return True
+        if self._awaited:
+            return False
+        self._awaited, self._due_at = self._mark is not None, time.monotonic() + _CHECK_EVERY
+        if self._awaited:
+            self._consumer.seek(TopicPartition(self._mark.topic, self._mark.partition), self._mark.offset)
+        else:
+            self._consumer.seek_to_beginning()
+        return True
 
 
 class ThresholdFollower:
@@ -115,15 +152,18 @@ class ThresholdFollower:
             consumer.assign(partitions)
             unread, newest = consumer.end_offsets(partitions), None
             deadline = time.monotonic() + _REREAD_AFTER
+            check = _TopicCheck(consumer)
             while not self._closed and time.monotonic() < deadline:
                 for records in consumer.poll(timeout_ms=200).values():
-                    for update in self._updates(record.value for record in records):
+                    for update in self._updates(record.value for record in check.new(records)):
                         newest = update if newest is None or update.sequence > newest.sequence else newest
                 unread = {at: end for at, end in unread.items() if (consumer.position(at, 1000) or 0) < end}
                 if not unread:
                     if newest and not self._closed:
                         self.threshold, self.sequence = newest.threshold, newest.sequence
                     self._caught_up.set()
+                    if not check.passes():
+                        return
 
     def _updates(self, values: Iterable[bytes | None]) -> Iterable[_Update]:
         for value in filter(None, values):

@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 
 import pytest
 
@@ -73,6 +74,22 @@ def test_it_uses_the_default_until_there_is_a_value_and_survives_losing_the_brok
         broker.start()
     topics.produce(topic, [update(2, 0.2)])
     eventually(lambda: early.threshold == late.threshold == 0.2)
+
+
+@pytest.mark.parametrize("others", [1, 2])
+def test_it_soon_finds_a_change_in_a_topic_that_was_made_again(follow, topics, others, monkeypatch):
+    topic, paused, go_on = topics.create(), Event(), Event()
+    topics.produce(topic, [update(1, 0.1)])
+    follower = follow(topic)
+    assert follower.wait(60)
+    # It is paused in a warning, so that it never sees the topic missing or shorter.
+    monkeypatch.setattr("monitor.client.log.warning", lambda *_: paused.set() or go_on.wait(60))
+    topics.produce(topic, [b"junk"])
+    assert paused.wait(60)
+    topics.delete(topic)
+    topics.produce(topics.create(name=topic), [update(2, 0.2), *[update(1, 0.9, model="spam")] * others])
+    go_on.set()
+    eventually(lambda: follower.threshold == 0.2, 30)
 
 
 def test_a_forked_worker_goes_on_following(topics, broker):
