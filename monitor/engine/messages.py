@@ -32,7 +32,7 @@ class Writer(BaseModel):
 
     id: str
     started: int
-    """Epoch milliseconds; 0 for a cluster. Of two writers for one model, the later one stands by."""
+    """When it started or took over, in epoch milliseconds; 0 for a cluster. Of two writers, the later stands by."""
     group: str
     """The consumer group in which it shows that it is alive, once it has met another."""
 

@@ -70,7 +70,7 @@ class Thresholds:
         return [
             _message(owner, changes[owner], models, now, "the configuration has changed")
             if owner in changes
-            else _message(owner, state, models, now, "the topic no longer held the threshold in force")
+            else _message(owner, state, models, now, "the threshold in force is published again")
             for owner, state in self.states.items()
             if owner in changes or owner in lost
         ]

@@ -38,7 +38,7 @@ class Publisher:
     """Keeps the thresholds topic and the decider in step.
 
     What the topic holds at the start is adopted. After that, whatever disturbs it is put right, with a sequence
-    above any seen, unless it comes from a daemon that started earlier: see `Standby`.
+    above any seen, unless it comes from a daemon that began to publish earlier: see `Standby`.
 
     A send that fails may yet have arrived. So the same messages are sent again, and no others made, until the
     broker confirms them. Only then do they come into force.
@@ -50,7 +50,7 @@ class Publisher:
         self._totals = totals
         self.revision = 0  # it grows whenever the thresholds in force may have changed
         self.opened = False  # whether the topic has been read
-        self._topic, self._outputs, self._decider, self._writer = config.thresholds_topic, outputs, decider, writer
+        self._topic, self._outputs, self._decider = config.thresholds_topic, outputs, decider
         self._standby = Standby(outputs, self._topic, writer)
         self._position: TopicPosition | None = None
         self._highest: dict[Owner, int] = {}  # the sequences seen on the topic
@@ -93,9 +93,9 @@ class Publisher:
                 self._ensure_at = started + _ENSURE_EVERY
             if update.position:
                 self._ensure_at = 0.0
-                taken_over = self._standby.turn(update.position)
+                claimed = self._standby.turn(update.position, self._decider.config.models)
                 states = self._decider.thresholds.states
-                self._lost |= {owner for owner in states if owner.model in taken_over and states[owner].sequence}
+                self._lost |= {owner for owner in states if owner.model in claimed and states[owner].sequence}
         except (UnavailableError, RefusedError) as error:
             self._standby.lose_touch()
             return self._fail(error)
@@ -108,7 +108,7 @@ class Publisher:
         """Call it just after `poll` has returned true, with messages made at this `revision`."""
         for message in self.own(messages):
             sequence = max(message.sequence, self._highest.get(Owner.of(message), 0) + 1)
-            self._unconfirmed.append(message.model_copy(update={"sequence": sequence, "writer": self._writer}))
+            self._unconfirmed.append(message.model_copy(update={"sequence": sequence, "writer": self._standby.writer}))
         self._send()
 
     def offer(self, messages: Sequence[ThresholdMessage]) -> bool:
@@ -150,8 +150,8 @@ class Publisher:
             found, known = update.found.get(owner, LastPublished()), states.get(owner)
             published = known.sequence if known else 0
             self._highest[owner] = max(found.sequence, self._highest.get(owner, 0))
-            message, writer = found.message, found.message and found.message.writer
-            if self.opened and writer == self._writer:
+            message, writer = found.message, found.message.writer if found.message else None
+            if self.opened and self._is_own(writer):
                 if not update.whole or found.sequence >= published:
                     continue
             elif message and message.sequence >= published and not self.opened:
@@ -160,14 +160,12 @@ class Publisher:
             if found.sequence == published and (not published or _agree(found, known)) and update.whole:
                 continue
             self._unconfirmed = [m for m in self._unconfirmed if Owner.of(m) != owner or m.sequence > found.sequence]
-            if message and writer and self.opened and writer.precedes(self._writer):
-                self._standby.yield_to(writer, owner.model)
+            if message and writer and self.opened and self._standby.yields_to(writer, owner.model):
                 adopted.append(message)
             elif published or found.sequence:
                 states.setdefault(
                     owner, ThresholdState.fresh(models[owner.model].policy(owner.version, owner.decision))
                 )
-                self._standby.sends_heartbeats |= writer is not None
                 disturbed += [] if owner in self._lost else [(owner, found)]
                 self._lost.add(owner)
         self._lost -= set(map(Owner.of, adopted))
@@ -178,11 +176,14 @@ class Publisher:
         if disturbed:
             self._report(*disturbed[0], len(disturbed))
 
+    def _is_own(self, writer: Writer | None) -> bool:
+        return writer is not None and writer.id == self._standby.writer.id
+
     def _report(self, owner: Owner, found: LastPublished, count: int) -> None:
         self._totals.disturbances += 1
-        writer = found.message and found.message.writer
+        writer = found.message.writer if found.message else None
         cause = "has been deleted, or has lost messages"
-        if found.sequence and writer != self._writer:
+        if found.sequence and not self._is_own(writer):
             cause = f"ends with a message from another writer ({repr(writer.id) if writer else 'it gives no name'})"
         log.warning("Topic %s %s. Thresholds to publish again: %d, such as %s", self._topic, cause, count, owner)
 

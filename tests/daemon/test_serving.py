@@ -153,19 +153,25 @@ def test_a_topic_deleted_while_it_was_stopped_is_filled_again_with_no_input(make
     assert held(daemon) == [(2, 0.5)]
 
 
-def test_a_later_daemon_stands_by_until_the_earlier_has_stopped(daemons, topics):
+def test_a_later_daemon_stands_by_through_a_restart_of_the_earlier_until_that_has_stopped(daemons, topics):
     topic = filled(topics)
     first = daemons(topic).start()
     eventually(lambda: shown(first) == [(1, 0.5)])
     second = daemons(topic, model=MODEL | {"threshold": 0.9}, kafka={"thresholds_topic": output(first)}).start()
     eventually(lambda: second.metric("standing_by") == 1)
-    time.sleep(20)  # longer than it waits for a heartbeat
+    assert first.stop() == 0
+    first.configure(models={"m": MODEL | {"threshold": 0.3}})
+    first.start()
+    eventually(lambda: shown(second) == [(4, 0.3)])
+    time.sleep(18)  # longer than it waits for a heartbeat
     settled = held(first)
-    assert settled == [(1, 0.5), (2, 0.9), (3, 0.5)]
+    assert settled == [(1, 0.5), (2, 0.9), (3, 0.5), (4, 0.3)]
     assert shown(first) == shown(second) == settled[-1:]
     assert "Standing by" in second.log
     first.stop(signal.SIGKILL)
-    eventually(lambda: shown(second) == [(4, 0.9)] and second.metric("standing_by") == 0)
+    eventually(lambda: shown(second) == [(5, 0.9)] and second.metric("standing_by") == 0)
+    first.start()
+    eventually(lambda: shown(first) == shown(second) == [(7, 0.9)] and first.metric("standing_by") == 1)
 
 
 def test_daemons_with_different_models_share_a_topic(daemons, topics):
