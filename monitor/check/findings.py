@@ -21,7 +21,8 @@ class InputFindings(Struct, kw_only=True):
     examples: list[dict[str, Any]] = []  # accepted rows, as they were understood
     missing: list[str] = []  # paths that were needed, and that no message has
     paths: list[str] = []  # that the messages do have
-    problem: str | None = None  # why the daemon would get nothing from this input
+    problem: str | None = None  # why the daemon would get nothing from this input, or lose much of it
+    notes: list[str] = []
 
 
 class ModelFindings(Struct, kw_only=True):
@@ -29,6 +30,8 @@ class ModelFindings(Struct, kw_only=True):
     predictions: int
     labelled_ids: int
     matched: float | None = None  # the share of those ids that have a prediction
+    prediction_ids: list[str] = []  # a few of each side, to compare
+    unmatched_label_ids: list[str] = []
     delay_seconds: dict[str, float] = {}  # by quantile
     suggested_horizon: str | None = None
     predictions_a_day: float | None = None

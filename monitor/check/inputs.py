@@ -20,6 +20,8 @@ from monitor.kafka.reader import Records
 _EXAMPLES = 3
 _DESCRIBED = 100  # messages of each poll whose paths are listed
 _MOST_PATHS = 100
+_MOST_IDS = 5000
+_MOST_REJECTED = 0.1  # a share of the rows, or of the labels
 _LABEL_NAMES = {POSITIVE: "positive", NEGATIVE: "negative", RETRACTED: "retracted"}
 
 
@@ -28,6 +30,7 @@ class InputCheck:
 
     def __init__(self, config: Config, source: InputConfig) -> None:
         self.batches: list[Batch] = []
+        self.ids: dict[int, str] = {}  # some of those read, by key
         self._findings = InputFindings(topic=source.topic)
         self._config, self._source = config, source
         self._reader = MessageReader(config, source)
@@ -49,6 +52,10 @@ class InputCheck:
             [fault] = reading.rejections.first(1, reason)
             place = f"partition {records.partitions[fault.index]}, offset {records.offset(fault.index)}"
             findings.rejected.setdefault(reason, Rejected(count=0, first=f"{place}: {fault.detail}")).count += count
+        if len(self.ids) < _MOST_IDS:
+            ids = values.listed(self._mapper.rows(found)[0].column("id"))
+            keys = RowReader(self._config, self._source).keys(ids)
+            self.ids |= zip(keys.tolist(), map(values.id_text, ids), strict=True)
         findings.examples = findings.examples or self._examples(found)
 
         texts, _ = decoder.texts(records.values[:_DESCRIBED])
@@ -60,10 +67,27 @@ class InputCheck:
         findings.held = held
         if findings.read:
             findings.missing = self._missing()
-            if not (findings.predictions or findings.labels):
-                fate = "usable" if findings.rejected else "let through by the filters"
-                findings.problem = f"none of the {findings.read:,} messages read is {fate}"
+            findings.problem = self._problem()
+            if findings.filtered == findings.read and not findings.problem:
+                findings.notes.append(
+                    "The filters let none of the sample through. If such messages are rare, all is well."
+                )
         return findings
+
+    def _problem(self) -> str | None:
+        findings = self._findings
+        rejected = sum(reason.count for reason in findings.rejected.values())
+        bad_labels = findings.rejected["bad_label"].count if "bad_label" in findings.rejected else 0
+        accepted = findings.predictions + findings.labels
+        if rejected and not accepted:
+            return f"none of the {findings.read:,} messages read is usable"
+        for what, lost, kept in (("labels", bad_labels, findings.labels), ("rows", rejected, accepted)):
+            if lost > _MOST_REJECTED * (lost + kept):
+                return f"{lost / (lost + kept):.0%} of the {what} are rejected"
+        alone = len(self._config.inputs_by_topic[self._source.topic]) == 1
+        if not accepted and alone and set(self._source.where) <= set(findings.missing) and self._source.where:
+            return f"none of the {findings.read:,} messages read has a path that `where` names"
+        return None
 
     def _missing(self) -> list[str]:
         """What the input names, and what rows cannot do without."""

@@ -1,7 +1,7 @@
 """What a sample says of one model: how its labels join, what its state will take, and when it can first advise."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,11 +10,13 @@ from monitor.check.findings import ModelFindings
 from monitor.config.model import ModelConfig
 from monitor.config.times import DAY, HOUR, MINUTE, SECOND, format_duration, format_time
 from monitor.counts.arrays import Array, Ints, Keys
+from monitor.intake import values
 from monitor.intake.batch import POSITIVE, Batch, E, Labels, Predictions, joined
 
 _MEMORY_A_PREDICTION = 44  # bytes
 _DISK_A_PREDICTION = 50
 _MEMORY_A_SERIES = 300_000
+_SHOWN_IDS = 3
 _QUANTILES = (0.5, 0.9, 0.99)
 
 
@@ -24,6 +26,7 @@ class SampledEvents:
 
     batch: Batch
     share: float  # of its topic's records that were read
+    ids: Mapping[int, str]  # some of the events', by key
 
 
 def check_model(name: str, model: ModelConfig, samples: Sequence[SampledEvents]) -> ModelFindings:
@@ -36,6 +39,7 @@ def check_model(name: str, model: ModelConfig, samples: Sequence[SampledEvents])
         findings.notes.append(f"The sample has no {'label' if len(predictions) else 'prediction'} for this model.")
     else:
         _join(findings, model, predictions, labels)
+        _compare_ids(findings, samples, predictions, labels)
         if any(sample.share < 1 and len(own) for sample, own in zip(samples, scored, strict=True)):
             covered = format_duration(int(np.ptp(predictions.ts)))
             findings.notes.append(
@@ -72,7 +76,7 @@ def _join(findings: ModelFindings, model: ModelConfig, predictions: Predictions,
     _, scored, labelled = np.intersect1d(scored_keys, labelled_keys, assume_unique=True, return_indices=True)
     findings.matched = len(labelled) / len(labelled_keys)
     if not len(labelled):
-        findings.notes.append("No label's id is a prediction's. Compare the ids in the examples.")
+        findings.notes.append("No label's id is a prediction's.")
         return
     if model.recurring_ids:
         findings.notes.append("With recurring_ids the horizon is part of the model's question, so none is suggested.")
@@ -85,6 +89,22 @@ def _join(findings: ModelFindings, model: ModelConfig, predictions: Predictions,
     if delays[-1] > np.ptp(predictions.ts) / 2:
         findings.notes.append(
             "The delays are long for the time that the sample covers, so the true ones may be longer."
+        )
+
+
+def _compare_ids(
+    findings: ModelFindings, samples: Sequence[SampledEvents], scored: Predictions, labels: Labels
+) -> None:
+    ids = {key: text for sample in samples for key, text in sample.ids.items()}
+    unmatched = [ids[key] for key in np.setdiff1d(labels.key, scored.key).tolist() if key in ids]
+    if not unmatched:
+        return
+    findings.prediction_ids = [ids[key] for key in scored.key.tolist() if key in ids][:_SHOWN_IDS]
+    findings.unmatched_label_ids = unmatched[:_SHOWN_IDS]
+    recased = [recase(text) for text in unmatched for recase in (str.lower, str.upper)]
+    if np.isin(values.keys(recased, max(map(len, recased))), scored.key).any():
+        findings.notes.append(
+            "Some ids differ only in letter case. Set lowercase_ids: true on the inputs of both sides."
         )
 
 

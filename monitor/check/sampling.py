@@ -33,7 +33,9 @@ def check_topics(config: Config, messages: int, progress: Callable[[float], None
                 read += len(records.values)
                 progress((done + min(read / (sample.held * sample.share), 1)) / len(by_topic))
             inputs += [check.conclude(sample.held) for check in checks]
-            samples += [SampledEvents(Batch.joined(check.batches), sample.share) for check in checks if check.batches]
+            samples += [
+                SampledEvents(Batch.joined(own.batches), sample.share, own.ids) for own in checks if own.batches
+            ]
     models = [check_model(name, model, samples) for name, model in config.models.items()] if samples else []
     return Findings(inputs=inputs, models=models)
 

@@ -62,6 +62,7 @@ def _input(found: "InputFindings") -> Iterator[str]:
         yield "read as: " + " ".join(f"{field}={brief.repr(value)}" for field, value in example.items())
     for name, reason in found.rejected.items():
         yield f"{reason.count:,} rejected as {name}, first at {reason.first}"
+    yield from found.notes
     if found.missing:
         yield f"no message has: {'; '.join(found.missing)}"
     if found.missing or found.rejected or found.problem:
@@ -76,6 +77,9 @@ def _model(found: "ModelFindings") -> Iterator[str]:
     yield f"Model {found.model}: {found.predictions:,} predictions and {found.labelled_ids:,} labelled ids"
     if found.matched is not None:
         yield f"{found.matched:.1%} of the labelled ids meet a prediction"
+    if found.unmatched_label_ids:
+        yield f"ids of predictions: {', '.join(map(repr, found.prediction_ids))}"
+        yield f"ids of labels that meet none: {', '.join(map(repr, found.unmatched_label_ids))}"
     if delays := found.delay_seconds.items():
         shown = ", ".join(f"{float(share):.0%} within {format_duration(delay * SECOND)}" for share, delay in delays)
         yield f"label delays: {shown}; suggested horizon: {found.suggested_horizon}"

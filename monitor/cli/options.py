@@ -8,14 +8,18 @@ import typer
 
 from monitor.errors import UsageError
 
+_FILES = "CSV, TSV, JSON, JSON Lines, Parquet, Arrow or ORC, compressed or not. A folder, a glob, or - for a pipe."
+
 ConfigFile = Annotated[Path, typer.Option("--config", "-c", metavar="CONFIG", help="The YAML configuration.")]
 Files = Annotated[
     list[str],
     typer.Argument(
         metavar="FILE...",
-        help="CSV, TSV, JSON, JSON Lines or Parquet, gzipped or not. A glob, or - for standard input.",
+        help=_FILES,
     ),
 ]
+OptionalFiles = Annotated[list[str] | None, typer.Argument(metavar="FILE...", help=_FILES)]
+Encoding = Annotated[str, typer.Option(metavar="NAME", help="Of the text files, like cp1252 or utf-16.")]
 Fields = Annotated[
     list[str] | None,
     typer.Option(
@@ -24,7 +28,7 @@ Fields = Annotated[
 ]
 TimeFormat = Annotated[
     str | None,
-    typer.Option("--time-format", metavar="FORMAT", help="How times are written, like '%d-%m-%Y %H:%M'."),
+    typer.Option("--time-format", metavar="FORMAT", help="How times are written, like '%d-%m-%Y %H:%M' or days."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Html = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a page of figures that opens offline.")]

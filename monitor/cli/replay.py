@@ -1,14 +1,14 @@
 """`threshold-monitor replay`"""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from monitor.cli.options import ConfigFile, Fields, Files, Html, Json, TimeFormat, parse_fields
+from monitor.cli.options import ConfigFile, Encoding, Fields, Html, Json, OptionalFiles, TimeFormat, parse_fields
 from monitor.cli.progress import progress_bar
 from monitor.errors import MonitorError, UsageError
 
@@ -18,7 +18,11 @@ if TYPE_CHECKING:
 
 def replay(
     config_file: ConfigFile,
-    files: Files,
+    files: OptionalFiles = None,
+    inputs: Annotated[
+        list[str] | None,
+        typer.Option("--input", metavar="TOPIC=FILE", help="A file, with the topic whose input reads it. Repeatable."),
+    ] = None,
     until: Annotated[
         str | None,
         typer.Option(metavar="TIME", help="The final now; later events are not read. Default: the newest event."),
@@ -34,6 +38,7 @@ def replay(
     ] = None,
     field: Fields = None,
     time_format: TimeFormat = None,
+    encoding: Encoding = "UTF-8",
 ) -> None:
     """Run files through the daemon's engine, in time order."""
     import msgspec
@@ -44,8 +49,10 @@ def replay(
     from monitor.engine.engine import Engine
     from monitor.engine.reporting import build_report
     from monitor.export.tables import report_tables
+    from monitor.files.paths import check_outputs
     from monitor.files.timeline import read_events
     from monitor.intake.rejects import RejectLog
+    from monitor.labels.warnings import InputWarning
     from monitor.offline import replay as work
     from monitor.page.data import build_page_data
     from monitor.page.documents import documents
@@ -56,6 +63,10 @@ def replay(
     config = load_config(config_file)
     configure_logging(config.log)
     end = None if until is None else _parse_until(until)
+    files, topics = files or [], _parse_inputs(inputs or [], config.inputs_by_topic)
+    if not (files or topics):
+        raise UsageError("name the files to replay")
+    check_outputs({"--html": html, "--events": events}, [config_file, *files, *topics])
     rejects = RejectLog()
     engine = Engine(config, rejects.counts)
     if html and not html.parent.is_dir():  # better known before a long replay than after it
@@ -67,6 +78,8 @@ def replay(
         read_events(
             files,
             config,
+            topics=topics,
+            encoding=encoding,
             fields=parse_fields(field),
             time_format=time_format,
             until=end,
@@ -86,19 +99,36 @@ def replay(
             history.note if html else None,
         )
         report = build_report(engine)
+        report.warnings.extend(InputWarning(*warning) for warning in timeline.warnings.items())
         save(engine, timeline.newest)
     if as_json:
         sys.stdout.buffer.write(msgspec.json.encode(msgspec.structs.asdict(report) | {"backtest": backtests}) + b"\n")
     else:
         Console(width=None if sys.stdout.isatty() else 160).print(report_tables(report, backtests))
     if html:
-        write_page(html, documents(build_page_data(engine, history), "replay", backtests))
+        page = build_page_data(engine, history)
+        page.report.warnings[:] = report.warnings
+        write_page(html, documents(page, "replay", backtests))
+
+
+def _parse_inputs(pairs: Sequence[str], known: Collection[str]) -> dict[str, str]:
+    """The topic of each file."""
+    topics: dict[str, str] = {}
+    for pair in pairs:
+        topic, _, file = pair.partition("=")
+        if not file or topic not in known:
+            raise UsageError(
+                f"--input {pair}: write TOPIC=FILE, with a topic under inputs: {', '.join(known) or 'none'}"
+            )
+        if topics.setdefault(file, topic) != topic:
+            raise UsageError(f"--input: {file} is given to two topics; remove one")
+    return topics
 
 
 def _parse_until(text: str) -> int:
     from monitor.intake.values import times
 
-    if (until := int(times([text])[0])) < 0:
+    if (until := int(times([text], "%Y%m%d" if len(text) == 8 else None)[0])) < 0:
         raise UsageError(f"--until {text}: expected RFC 3339 or an epoch, like 2026-03-01T00:00:00Z")
     return until
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from monitor.cli.options import Fields, Files, Html, Json, parse_fields, parse_pairs
+from monitor.cli.options import Encoding, Fields, Files, Html, Json, parse_fields, parse_pairs
 from monitor.cli.progress import progress_bar
 from monitor.errors import UsageError
 
@@ -50,6 +50,7 @@ def sweep(
     missing_labels: Annotated[
         str, typer.Option(metavar="M", help="What a row with no label is: unknown, negative or at_random.")
     ] = "unknown",
+    encoding: Encoding = "UTF-8",
     as_json: Json = False,
     html: Html = None,
 ) -> None:
@@ -62,6 +63,7 @@ def sweep(
     from monitor.config.root import LogConfig
     from monitor.decide import exact
     from monitor.export.sweep import print_sweep, verdict
+    from monitor.files.paths import check_outputs
     from monitor.files.scored import read_scored
     from monitor.intake.rejects import RejectLog
     from monitor.labels.warnings import weights_warning
@@ -90,6 +92,7 @@ def sweep(
         exact.sweep([0], [0], amounts=[0], **settings)  # refuses bad settings before a long read
     except UsageError as error:
         raise UsageError("\n".join(map(_naming_the_option, str(error).splitlines()))) from None
+    check_outputs({"--html": html}, files)
     rejects = RejectLog()
     with progress_bar("Reading") as progress:
         rows = read_scored(
@@ -97,6 +100,7 @@ def sweep(
             layout,
             fields=parse_fields(field),
             with_amounts=bool(cost_per_amount),
+            encoding=encoding,
             rejects=rejects,
             progress=progress,
         )

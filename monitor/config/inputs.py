@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from itertools import combinations
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from monitor.config.kafka import TopicName
 from monitor.config.paths import FieldPath
 from monitor.config.section import Section
+from monitor.config.times import check_time_format
 from monitor.config.words import word
 
 FIELDS = (
@@ -77,6 +78,12 @@ class Layout(Section):
     """A message in which every one of these paths has one of its values retracts its id's label."""
     tombstones: Literal["reject", "skip", "delete"] | None = None
     """What a record with no value is. Defaults to `skip` if `delete` is given, and else to `reject`."""
+    change_log: bool | None = None
+    """Of an id's labels with one time, the last in the topic wins. Defaults to true if the input has deletes."""
+    lowercase_ids: bool = False
+    """Read ids in lower case, so that upper-case UUIDs match lower-case ones."""
+    time_format: Annotated[str, AfterValidator(check_time_format)] | None = None
+    """For times that are not RFC 3339 or an epoch: strptime codes, `days` since 1970, or `spreadsheet` days."""
     labels: LabelValues = LabelValues()
     """The values of `label`, if they are not 0 and 1, true and false, or yes and no."""
     score_class: int | str | None = None

@@ -2,6 +2,7 @@
 
 import re
 import time
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
@@ -12,6 +13,8 @@ HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+DAY_ZERO = {"days": _EPOCH, "spreadsheet": datetime(1899, 12, 30, tzinfo=UTC)}
+"""The time formats that count days."""
 _UNITS = {"w": 7 * DAY, "d": DAY, "h": HOUR, "m": MINUTE, "s": SECOND, "ms": MILLISECOND}
 _TERM = re.compile(r"(\d+(?:\.\d+)?)\s*(ms|[wdhms])\s*")
 
@@ -29,6 +32,17 @@ def format_time(at: int) -> str:
 def parse_time(text: str) -> int:
     """The inverse of `format_time`."""
     return (datetime.fromisoformat(text).astimezone(UTC) - _EPOCH) // timedelta(microseconds=1)
+
+
+def check_time_format(time_format: str) -> str:
+    """Refuse a format that cannot read back a date that it wrote."""
+    if time_format in (*DAY_ZERO, "epoch"):
+        return time_format
+    day = datetime.fromisoformat("2026-03-25T00:00:00Z")
+    with suppress(ValueError, re.error):
+        if datetime.strptime(day.strftime(time_format), time_format).date() == day.date():
+            return time_format
+    raise ValueError("give days, spreadsheet, epoch, or the day, month and year as strptime codes, like '%d-%m-%Y'")
 
 
 def parse_duration(text: str) -> int:

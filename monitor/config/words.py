@@ -1,6 +1,7 @@
 """How a configured value is compared with one in a message."""
 
 import re
+from collections.abc import Sequence
 
 YES, NO, NOTHING = "true", "false", ""
 
@@ -18,3 +19,8 @@ def word(value: object) -> str | None:
     if whole := _ZERO_FRACTION.fullmatch(text):
         text = whole[1]
     return _SYNONYMS.get(text, text)
+
+
+def words(configured: Sequence[object]) -> frozenset[str | None]:
+    """All that some configured values match. True and false also match PostgreSQL's t and f."""
+    return frozenset([*map(word, configured), *(str(word(own))[0] for own in configured if isinstance(own, bool))])

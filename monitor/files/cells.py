@@ -4,18 +4,19 @@ A column becomes a typed array when one cast reads all of it, and coded values w
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
-from uuid import UUID
 
 import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from monitor.config.paths import Step
-from monitor.files.dates import TIME_FIELDS, respell
+from monitor.counts.arrays import Array
 from monitor.intake.batch import Coded
+from monitor.intake.dates import TIME_FIELDS
 from monitor.intake.values import Column
 from monitor.intake.walk import walk
 
@@ -25,30 +26,37 @@ _TIME_TYPES = (pa.int64(), pa.timestamp("us", "UTC"), pa.timestamp("us"), pa.flo
 _MISSING = {"", "NA", "NULL", "null", "\\N"}  # as R and databases write it; as a name, NA is North America
 
 _ID_SAVED_AS_FLOAT = r"^(?:-?(?:0|[1-9]\d*){point}0+|\d(?:{point}\d+)?[eE]\+\d+)$"
+_WHOLE_FLOAT = re.compile(r"(-?(?:0|[1-9]\d*))\.0")
 _DECIMAL_COMMA = re.compile(r"[-+]?(?:\d*|[1-9]\d{0,2}(?:[.\s]\d{3})+),\d+(?:[eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(?:[,'\s]\d{3})+(?:\.\d+)?")
 
 
-def raw_column(
-    field: str, cells: pa.Array, steps: Sequence[Step], time_format: str | None, decimal_comma: bool = False
-) -> Column:
-    """What `steps` lead to in each cell. With `decimal_comma`, 1,234 is a little over one; without, it is rejected."""
-    cells = _plain(cells)
+@dataclass(frozen=True)
+class Spelling:
+    """What is known of how a file writes its values."""
+
+    formatted_times: bool = False  # intake will read them by a format, so their text must stay as it is
+    decimal_comma: bool = False  # with it, 1,234 is a little over one; without, it is rejected
+    typed: bool = True  # the format tells the number 3.0 from the text
+    names: Collection[str] = ()  # that the configuration uses, and which are text whatever they look like
+
+
+def raw_column(field: str, cells: pa.Array, steps: Sequence[Step], spelling: Spelling) -> Column:
+    """What `steps` lead to in each cell."""
+    cells, decimal_comma = _plain(cells), spelling.decimal_comma
     if steps or pa.types.is_nested(cells.type):
         return walk(msgspec.to_builtins(cells.to_pylist()), steps)
-    if pa.types.is_timestamp(cells.type) and field in TIME_FIELDS:
-        return _array(cells)
-    if time_format and field in TIME_FIELDS:
-        return _coded(cells, lambda time: _time(time, time_format, decimal_comma))
+    if pa.types.is_floating(cells.type) and field != "score":  # NaN is how NumPy and pandas say that there is none
+        cells = pc.if_else(pc.is_nan(cells), None, cells)
     if not pa.types.is_string(cells.type):
         return _typed(cells) if field in {*_NUMBER_FIELDS, *TIME_FIELDS, "id"} else _coded(cells)
     if field in TIME_FIELDS:
-        return _cast(cells, _TIME_TYPES, lambda time: _time(time, None, decimal_comma))
+        return _cast(cells, () if spelling.formatted_times else _TIME_TYPES, lambda text: _number(text, decimal_comma))
     if field in _NUMBER_FIELDS:
         return _cast(cells, [pa.float64()], lambda text: _number(text, decimal_comma))
     if field in _TRUTH_FIELDS:
-        return _coded(cells, lambda text: _number(text, decimal_comma))
-    return _ids(cells, decimal_comma) if field == "id" else _coded(cells, str.strip)
+        return _coded(cells, lambda text: None if text.strip().lower() == "nan" else _number(text, decimal_comma))
+    return _ids(cells, decimal_comma) if field == "id" else _coded(cells, lambda text: _name(text, spelling))
 
 
 def _plain(cells: pa.Array) -> pa.Array:
@@ -58,23 +66,40 @@ def _plain(cells: pa.Array) -> pa.Array:
         return _plain(cells.dictionary_decode())
     if pa.types.is_date(kind):
         return cells.cast(pa.timestamp("ms"))
-    if pa.types.is_floating(kind):
-        return cells.cast(pa.float64())
-    if pa.types.is_decimal(kind) or kind in (pa.large_string(), pa.string_view()):
+    if kind == pa.float16():
+        return pa.array(_array(cells).astype(str).astype(float), mask=_array(cells.is_null()))
+    if pa.types.is_decimal(kind) or kind in (pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary()):
         return cells.cast(pa.string())
-    if isinstance(kind, pa.UuidType) or kind in (pa.binary(), pa.large_binary()):
-        return pa.array(map(_as_text, cells.to_pylist()), pa.string())
+    if isinstance(kind, pa.UuidType):
+        return pa.array([own and str(own) for own in cells.to_pylist()], pa.string())
+    if (as_text := _with_float32_as(pa.string(), kind)) != kind:
+        # By its shortest decimal, as CSV would have it. Widened bit for bit, 0.7 falls below a threshold of 0.7.
+        return cells.cast(as_text).cast(_with_float32_as(pa.float64(), kind))
     return cells
 
 
-def _as_text(value: bytes | UUID | None) -> str | None:
-    if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace")
-    return None if value is None else str(value)
+def _with_float32_as(other: pa.DataType, kind: pa.DataType) -> pa.DataType:
+    def inner(member: pa.Field) -> pa.Field:
+        return member.with_type(_with_float32_as(other, member.type))
+
+    if pa.types.is_struct(kind):
+        return pa.struct(map(inner, kind))
+    if pa.types.is_fixed_size_list(kind):
+        return pa.list_(inner(kind.value_field), kind.list_size)
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        return (pa.list_ if pa.types.is_list(kind) else pa.large_list)(inner(kind.value_field))
+    return other if kind == pa.float32() else kind
 
 
-def _array(cells: pa.Array) -> Column:
-    column: Column = cells.to_numpy(zero_copy_only=False)
+def _name(text: str, spelling: Spelling) -> str:
+    """In CSV, 3.0 is the number, and so the name that JSON and Parquet give it."""
+    text = text.strip()
+    whole = _WHOLE_FLOAT.fullmatch(text.replace(",", ".") if spelling.decimal_comma else text)
+    return whole[1] if whole and not spelling.typed and text not in spelling.names else text
+
+
+def _array(cells: pa.Array) -> Array:
+    column: Array = cells.to_numpy(zero_copy_only=False)
     return column
 
 
@@ -103,12 +128,6 @@ def _cast(cells: pa.Array, types: Sequence[pa.DataType], spelling: Callable[[str
             cells[:64].cast(kind)  # a cast that fails is slow, so fail on a few
             return _typed(cells.cast(kind))
     return _coded(cells, spelling)
-
-
-def _time(time: object, time_format: str | None, decimal_comma: bool) -> object:
-    """Text that is no date may be an epoch, which is spelled as any number is."""
-    time = respell(time.strip() if isinstance(time, str) else time, time_format)
-    return _number(time, decimal_comma) if isinstance(time, str) else time
 
 
 def _number(text: str, decimal_comma: bool) -> str | None:

@@ -1,7 +1,7 @@
 """What the reader of each format is asked for, and what it gives."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
 import pyarrow as pa
@@ -9,7 +9,7 @@ import pyarrow as pa
 from monitor.config.paths import FieldPath, Step
 from monitor.config.root import Limits
 from monitor.errors import MonitorError
-from monitor.files.cells import raw_column
+from monitor.files.cells import Spelling, raw_column
 from monitor.intake.found import FoundColumns, Pick
 from monitor.intake.mapping import Mapper
 from monitor.intake.rejections import Rejection
@@ -26,7 +26,7 @@ class Chunk:
     """Consecutive rows of a file."""
 
     found: FoundColumns
-    places: Sequence[int]  # each row's line; in Parquet, its number
+    places: Sequence[int]  # each row's line; in a columnar file, its number
     malformed: Sequence[Rejection] = ()  # what could not be made a row; the index is its place
     names: Mapping[Pick, str] = field(default_factory=dict)  # as a table's header spells them; JSON has the path's
 
@@ -47,7 +47,8 @@ class ReadRequest:
     mappers: Sequence[Mapper]
     required: Sequence[Sequence[str]]  # one field of each group must be there
     limits: Limits
-    time_format: str | None = None
+    spelling: Spelling = field(default_factory=Spelling)
+    in_path: Collection[Pick] = ()  # those that the file's folders give, so that it need not
 
     @property
     def picks(self) -> list[Pick]:
@@ -66,11 +67,12 @@ class ReadRequest:
         found: Mapping[Pick, ColumnPlace],
         cells: Iterable[pa.Array],
         rows: Sequence[int],
-        decimal_comma: bool = False,
+        delimiter: str | None = None,
     ) -> Chunk:
         """From some rows of a table. `cells` has a column for each of the places that `find` gave."""
+        spelling = replace(self.spelling, typed=delimiter is None, decimal_comma=delimiter == ";")
         columns = {
-            pick: raw_column(pick.field, column, place.steps, self.time_format, decimal_comma)
+            pick: raw_column(pick.field, column, place.steps, spelling)
             for (pick, place), column in zip(found.items(), cells, strict=True)
         }
         return Chunk(FoundColumns(len(rows), columns), rows, names={pick: place.name for pick, place in found.items()})
@@ -79,7 +81,7 @@ class ReadRequest:
         for group in self.required:
             sources = [source for name in group for mapper in self.mappers for source in mapper.sources[name]]
             paths = [source for source in sources if isinstance(source, Pick)]
-            if len(paths) == len(sources) and not any(pick in found for pick in paths):
+            if len(paths) == len(sources) and not any(pick in found or pick in self.in_path for pick in paths):
                 missing = " or ".join(dict.fromkeys(repr(pick.path.text) for pick in paths))
                 raise MissingColumnError(
                     f"{file}: no column {missing}; it has {_listing(names())}. "

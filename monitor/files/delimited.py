@@ -1,9 +1,11 @@
 """CSV and its relatives. Arrow parses a block if every line is a row; other blocks go record by record."""
 
 import csv
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from io import BytesIO
+from functools import partial
+from io import StringIO
 from itertools import count, islice
 from typing import IO
 
@@ -13,10 +15,10 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from monitor.files.chunk import Chunk, ReadRequest, folded, spellings
-from monitor.files.source import Source, as_text
+from monitor.files.source import Source
 from monitor.intake.rejections import Rejection
 
-BLOCK = 1 << 22  # bytes
+BLOCK = 1 << 22  # characters
 
 _SHARE = 1 << 19  # of a block, for one thread; only without quotes is every newline a safe place to cut
 _DELIMITERS = ",;\t|"
@@ -39,25 +41,21 @@ class Block:
 
 
 def read_delimited(source: Source, request: ReadRequest) -> Iterator[Chunk]:
-    with source.binary() as stream:
-        top = _lines(b"".join(islice(stream, _LINES_ABOVE_HEADER)))
-        header = _find_header(top[:_LINES_ABOVE_HEADER], request)
-        if header is None:
+    with source.text() as stream:
+        top = list(islice(stream, _LINES_ABOVE_HEADER))
+        if (header := _find_header(top, request)) is None:
             return
+        header = _with_unnamed_column(header, top[header.line :])
         found = request.find(source.name, header.names)
         positions = [place.column for place in found.values()]
-        line, carried = header.line + 1, "".join(top[header.line :]).encode()
+        line, carried = header.line + 1, "".join(top[header.line :])
         while data := carried + stream.read(BLOCK) + stream.readline():
-            block = _line_by_line(data, line, header, positions) or _record_by_record(
-                _lines(data), line, header, positions, stream
+            block = _line_by_line(data.encode(), line, header, positions) or _record_by_record(
+                list(StringIO(data)), line, header, positions, stream
             )
-            chunk = request.chunk(found, block.cells, block.lines, decimal_comma=header.delimiter == ";")
+            chunk = request.chunk(found, block.cells, block.lines, header.delimiter)
             yield replace(chunk, malformed=block.malformed)
-            line, carried = block.next_line, b""
-
-
-def _lines(data: bytes) -> list[str]:
-    return list(as_text(BytesIO(data)))
+            line, carried = block.next_line, ""
 
 
 def _find_header(top: list[str], request: ReadRequest) -> Header | None:
@@ -68,20 +66,39 @@ def _find_header(top: list[str], request: ReadRequest) -> Header | None:
         names = set(map(folded, header.names)) - {""}
         return len(names & paths), len(names) > 1, -header.line, len(names)
 
-    candidates = [
-        Header(number, delimiter, names)
-        for number, line in enumerate(top, start=1)
-        for delimiter in _DELIMITERS
-        if line.strip() and (names := _split(line, delimiter))
-    ]
-    return max(candidates, key=rank, default=None)
+    def best(delimiters: str) -> Header | None:
+        candidates = [
+            Header(number, delimiter, names)
+            for number, line in enumerate(top, start=1)
+            for delimiter in delimiters
+            if line.strip() and (names := _split(line, delimiter))
+        ]
+        return max(candidates, key=rank, default=None)
+
+    usual, spaced = best(_DELIMITERS), best(" ")  # a title has spaces too, so they are the last resort
+    return spaced if usual and spaced and rank(usual)[0] < 2 <= rank(spaced)[0] else usual
+
+
+def _with_unnamed_column(header: Header, lines: list[str]) -> Header:
+    """Every row may have one cell more than the header: an empty one at its end, or R's row name at its start."""
+    width = len(header.names) + 1
+    plain = [line for line in lines if line.strip() and '\\"' not in line]
+    rows = [cells for line in plain if (cells := _split(line, header.delimiter))]
+    longer = [cells for cells in rows if len(cells) == width]
+    if len(longer) <= len(rows) / 2 or any(len(cells) == width - 1 for cells in rows):
+        return header
+    if not any(cells[-1].strip() for cells in longer):
+        return replace(header, names=[*header.names, ""])
+    named = len({cells[0] for cells in longer}) == len(longer)
+    whole = plain[0].startswith('"') or header.delimiter in ";\t|"  # else a cell may have been split
+    return replace(header, names=["", *header.names]) if named and whole else header
 
 
 def _line_by_line(data: bytes, first_line: int, header: Header, positions: list[int]) -> Block | None:
     """None unless each line is one whole row with something in it."""
     if quoted := b'"' in data:
-        last_line = _lines(data[data.rfind(b"\n", 0, -1) + 1 :])[-1]
-        if _split(last_line, header.delimiter) is None or f'{header.delimiter} "'.encode() in data:
+        last_line = data[data.rfind(b"\n", 0, -1) + 1 :].decode()
+        if _split(last_line, header.delimiter) is None or f'{header.delimiter} "'.encode() in data or b'\\"' in data:
             return None
     names = [str(position) for position in range(len(header.names))]
     try:
@@ -107,25 +124,23 @@ def _has_an_empty_row(cells: list[pa.Array]) -> bool:
     return not np.all(sum(pc.binary_length(column).to_numpy() for column in cells))
 
 
-def _record_by_record(
-    lines: list[str], first_line: int, header: Header, positions: list[int], rest: IO[bytes]
-) -> Block:
+def _record_by_record(lines: list[str], first_line: int, header: Header, positions: list[int], rest: IO[str]) -> Block:
     """A quoted cell may run over several lines, even into `rest`. If no row comes of it, one line is lost."""
 
     def lines_from(start: int) -> Iterator[str]:
         for number in count(start):
             if number == len(lines):
-                if not (more := _lines(rest.readline())):
+                if not (more := rest.readline()):
                     return
-                lines.extend(more)
+                lines.append(more)
             yield lines[number]
 
     rows, places, malformed = [], [], []
     width, at = len(header.names), 0
     while at < len(lines):
         cells, length = _split(lines[at], header.delimiter), 1
-        if cells is None:
-            cells, length = _long_record(lines_from(at), header)
+        if cells is None or '\\"' in lines[at]:
+            cells, length = _record(partial(lines_from, at), header.delimiter, width) or (cells, 1)
         if cells is None:
             malformed.append(Rejection(first_line + at, "bad_row", "a quote is opened and not closed"))
         elif "".join(cells).strip():
@@ -152,11 +167,14 @@ def _split(line: str, delimiter: str) -> list[str] | None:
     return None if cells[-1].endswith("\n") else cells
 
 
-def _long_record(lines: Iterator[str], header: Header) -> tuple[list[str] | None, int]:
-    """The cells of a row that spans lines, and how many it spans; or None and 1."""
-    reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
-    try:
-        cells = next(reader)
-    except csv.Error:
-        return None, 1
-    return (cells, reader.line_num) if len(cells) == len(header.names) else (None, 1)
+def _record(lines: Callable[[], Iterable[str]], delimiter: str, width: int) -> tuple[list[str], int] | None:
+    """The cells of a row that is strictly right, and the lines that it spans.
+
+    A quote within quotes is doubled, or else follows a backslash as Spark writes it.
+    """
+    for escape in (None, "\\"):
+        reader = csv.reader(lines(), delimiter=delimiter, escapechar=escape, skipinitialspace=True, strict=True)
+        with suppress(csv.Error):
+            if len(cells := next(reader)) == width:
+                return cells, reader.line_num
+    return None

@@ -2,15 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import IO
 
 from monitor.files.chunk import Chunk, ReadRequest
-from monitor.files.dates import TIME_FIELDS, respell
 from monitor.files.source import Source
-from monitor.intake import values
 from monitor.intake.decoder import Decoder
-from monitor.intake.found import FoundColumns, Pick
+from monitor.intake.found import Pick
 from monitor.intake.walk import paths_in
 
 BLOCK = 1 << 21  # characters
@@ -38,20 +36,9 @@ def read_json(source: Source, request: ReadRequest) -> Iterator[Chunk]:
             seen.update(found.columns)
             if found.count > len(found.unreadable) and not sample:
                 sample = objects.texts[:100]
-            yield Chunk(
-                _respelled(found, request.time_format) if is_array or request.time_format else found, objects.lines
-            )
+            yield Chunk(found, objects.lines)
     if sample:
         request.require(source.name, seen, lambda: paths_in(sample))
-
-
-def _respelled(found: FoundColumns, time_format: str | None) -> FoundColumns:
-    def respelled(time: object) -> object:
-        return [respell(own, time_format) for own in time] if isinstance(time, list) else respell(time, time_format)
-
-    times = {pick: column for pick, column in found.columns.items() if pick.field in TIME_FIELDS}
-    columns = {pick: values.listed(values.coded(column, respelled)) for pick, column in times.items()}
-    return replace(found, columns={**found.columns, **columns})
 
 
 def _lines(stream: IO[str]) -> Iterator[Objects]:

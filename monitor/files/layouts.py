@@ -1,8 +1,8 @@
-"""Which of the configured topics a file is laid out like, and that topic's layouts adapted to the file."""
+"""Which topic's inputs read a file, and their layouts adapted to it."""
 
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
-from contextlib import closing, suppress
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -11,128 +11,115 @@ from monitor.config.inputs import Constant, Layout, Scalar
 from monitor.config.load import explain
 from monitor.config.paths import FieldPath
 from monitor.config.root import Config
-from monitor.config.times import wall_clock
+from monitor.config.times import check_time_format
 from monitor.errors import UsageError
-from monitor.files.chunk import MissingColumnError, ReadRequest
-from monitor.files.reader import chunks
+from monitor.files.cells import Spelling
+from monitor.files.chunk import ReadRequest
+from monitor.files.reader import check_fields, chunks
 from monitor.files.source import Source
 from monitor.intake import values
-from monitor.intake.batch import Batch
-from monitor.intake.found import FoundColumns
 from monitor.intake.messages import EventReader
+from monitor.intake.rows import RowReader
 
 Filter = Mapping[str, list[Scalar]]
 
 _OUTCOMES = ["score", "label"]
-REQUIRED = [["id"], _OUTCOMES, ["ts", "label_ts"]]
-_ESSENTIAL = [name for group in REQUIRED for name in group]
-
-
-@dataclass(frozen=True, order=True)
-class LayoutFit:
-    """How well some layouts read a file's first rows."""
-
-    rows: int = 0  # accepted, or filtered out beside those
-    columns: int = 0
-    meaning: Hashable = field(default=None, compare=False)
+_TIMES = ["ts", "label_ts"]
+_REQUIRED = [["id"], _OUTCOMES, _TIMES]
+_ESSENTIAL = [name for group in _REQUIRED for name in group]
 
 
 @dataclass(frozen=True)
-class LayoutChooser:
-    """Finds the reader of one file. `fields`, from the command line, apply on top of every layout."""
+class FilePlan:
+    """How one file is read."""
 
-    source: Source
+    layouts: list[Layout]
+    reader: EventReader
+    request: ReadRequest
+    untimed: bool  # it is a file of labels with no time; they are read with the time 0
+
+
+@dataclass(frozen=True)
+class Planner:
+    """`fields` and `time_format`, from the command line, apply on top of every layout."""
+
     config: Config
     fields: Mapping[str, str]
     time_format: str | None
 
-    def reader(self) -> EventReader:
-        """For the inputs of the topic in the file's name, else those that fit best."""
-        if topics := self._named_topics():
-            return self._best(list(map(self._for_topic, topics)), fallbacks=[])
-        return self._best(self._for_any_topic(), fallbacks=[self._with_fields([Layout()])])
+    def __post_init__(self) -> None:
+        check_fields(self.fields, RowReader(self.config, Layout()).fields)
+        try:
+            if self.time_format:
+                check_time_format(self.time_format)
+        except ValueError as error:
+            raise UsageError(f"--time-format {self.time_format}: {error}") from None
 
-    def _named_topics(self) -> list[str]:
-        name = Path(self.source.name).name.casefold()
-        matching = [topic for topic in self.config.inputs_by_topic if topic.casefold() in name]
-        return [topic for topic in matching if len(topic) == max(map(len, matching))]
-
-    def _for_topic(self, topic: str) -> list[Layout]:
-        """Its own layouts, unless the file has plain columns in place of all that they name."""
-        inputs, plain = self.config.inputs_by_topic[topic], self._with_fields([Layout()])
-        own = self._with_fields(_without_envelopes(inputs))
-        columns = self._columns([*inputs, *own, *plain])
+    def plan(self, source: Source, topic: str | None) -> FilePlan:
+        inputs: Sequence[Layout] = self.config.inputs_by_topic[topic] if topic else self._inputs_of(source)
+        plain, own = self._adapted([Layout()]), self._adapted(_without_envelopes(inputs))
+        columns = self._columns(source, [*inputs, *own, *plain])
         outcomes = columns & _paths(plain, _OUTCOMES)
         renamed = _paths(own, _ESSENTIAL) - _paths(plain, _ESSENTIAL)
         is_plain = outcomes and renamed and not renamed & columns
-        if own and not is_plain and not _guesses_labels(own, outcomes - _paths(own, ["score"])):
-            return own
-        if layouts := _for_plain_columns(inputs, columns):
-            return self._with_fields(layouts)
-        raise UsageError(
-            f"{self.source.name}: cannot tell which input of {topic} its rows are for; "
-            "give it the columns in which they differ, such as model or weight, and a name without the topic"
-        )
-
-    def _for_any_topic(self) -> list[list[Layout]]:
-        """A constant label would fit any file, so it needs a filter that picks its rows."""
-        topics = [self._with_fields(_without_envelopes(inputs)) for inputs in self.config.inputs_by_topic.values()]
-        return [own for own in topics if own and all(each.where for each in filter(_has_constant_label, own))]
-
-    def _best(self, candidates: list[list[Layout]], fallbacks: list[list[Layout]]) -> EventReader:
-        """A fallback loses a tie. Candidates that tie must mean the same."""
-        every = [*candidates, *fallbacks]
-        distinct = [layouts for number, layouts in enumerate(every) if layouts not in every[:number]]
-        if len(distinct) == 1:
-            return EventReader(self.config, distinct[0])
-        fits = list(map(self._fit, distinct))
-        best = max(fits)
-        if len({fit.meaning for fit, own in zip(fits, distinct, strict=True) if fit == best and own in candidates}) > 1:
+        if not own or is_plain or _guesses_labels(own, outcomes - _paths(own, ["score"])):
+            own = self._adapted(_for_plain_columns(inputs, columns))
+        if not own:
             raise UsageError(
-                f"{self.source.name}: it fits several inputs, which differ in model, version, score or label; "
-                f"put its topic in its name: one of {', '.join(self.config.inputs_by_topic)}"
+                f"{source.name}: cannot tell which input of its topic its rows are for; give it the "
+                "columns in which they differ, such as model or weight, and a configuration with one plain input"
             )
-        return EventReader(self.config, distinct[fits.index(best)])
+        names_a_time = _paths(own, _TIMES) - set(_TIMES)
+        if untimed := bool(columns and not names_a_time and not columns & _paths(own, ["score", *_TIMES])):
+            own = [with_fields(layout, {"ts": [*layout.fields.get("ts", ["ts"]), Constant(value=0)]}) for layout in own]
+        reader = EventReader(self.config, own)
+        versions = {version for model in self.config.models.values() for version in model.versions}
+        spelling = Spelling(formatted_times=any(layout.time_format for layout in own), names=versions)
+        return FilePlan(own, reader, ReadRequest(reader.mappers, _REQUIRED, self.config.limits, spelling), untimed)
 
-    def _fit(self, layouts: Sequence[Layout]) -> LayoutFit:
-        reader = EventReader(self.config, layouts)
-        if not (found := self._first_rows(reader, REQUIRED)).count:
-            return LayoutFit()
-        reading = reader.read(found, wall_clock())
-        if not (accepted := int((reading.newest >= 0).sum())):
-            return LayoutFit(0, len(found.columns))
-        return LayoutFit(accepted + reading.batch.filtered, len(found.columns), _meaning(reading.batch))
+    def _inputs_of(self, source: Source) -> list[Layout]:
+        """Those of the topic in the name of the file, or of its folder. With no such name, all must be alike."""
+        by_topic = self.config.inputs_by_topic
+        named = _topics_in(source.name, by_topic) or _topics_in(source.argument, by_topic)
+        choices = [list(map(_as_layout, by_topic[topic])) for topic in named or by_topic] or [[Layout()]]
+        labels_any_file = any(_has_constant_label(layout) and not _on_value(layout.where) for layout in choices[0])
+        if any(own != choices[0] for own in choices) or (labels_any_file and not named):
+            raise UsageError(
+                f"{source.name}: say which input reads it, with --input TOPIC={source.argument} or the topic in its "
+                f"name: one of {', '.join(named or by_topic)}"
+            )
+        return choices[0]
 
-    def _columns(self, layouts: Sequence[Layout]) -> set[str]:
+    def _columns(self, source: Source, layouts: Sequence[Layout]) -> set[str]:
         """Those of the layouts' paths that are in the file. One that leads into a cell must find something there."""
-        found = self._first_rows(EventReader(self.config, layouts), required=[]).columns
+        request = ReadRequest(EventReader(self.config, layouts).mappers, [], self.config.limits)
+        with closing(chunks(source, request)) as pieces:
+            found = next((chunk.found.columns for chunk in pieces if chunk.found.count), {})
         return {pick.path.text for pick in found if len(pick.path.steps) == 1 or values.present(found[pick]).any()}
 
-    def _first_rows(self, reader: EventReader, required: Sequence[Sequence[str]]) -> FoundColumns:
-        """No rows, if a required column is missing."""
-        request = ReadRequest(reader.mappers, required, self.config.limits, self.time_format)
-        with suppress(MissingColumnError), closing(chunks(self.source, request)) as pieces:
-            for chunk in pieces:
-                return chunk.found
-        return FoundColumns(0, {})
-
-    def _with_fields(self, layouts: Sequence[Layout]) -> list[Layout]:
-        return [with_fields(layout, self.fields) for layout in layouts]
+    def _adapted(self, layouts: Sequence[Layout]) -> list[Layout]:
+        formatted = {"time_format": self.time_format} if self.time_format else {}
+        return [with_fields(layout, self.fields).model_copy(update=formatted) for layout in layouts]
 
 
-def with_fields(layout: Layout, fields: Mapping[str, str]) -> Layout:
+def _topics_in(path: str, topics: Collection[str]) -> list[str]:
+    """Less those that are only a part of another: churn-scores.csv is not named for scores."""
+    found = [topic for topic in topics if topic.casefold() in Path(path).name.casefold()]
+    return [topic for topic in found if not any(topic in other and topic != other for other in found)]
+
+
+def _as_layout(source: Layout) -> Layout:
+    """Without its topic and format."""
+    return with_fields(source, {})
+
+
+def with_fields(layout: Layout, fields: Mapping[str, object]) -> Layout:
     """A layout with the columns that the command line names."""
     settings = {name: getattr(layout, name) for name in Layout.model_fields}
     try:
         return Layout(**settings | {"fields": {**layout.fields, **fields}})
     except ValidationError as error:
         raise UsageError(f"--field {explain(error).removeprefix('fields.')}") from None
-
-
-def _meaning(batch: Batch) -> Hashable:
-    scored, labelled = batch.predictions, batch.labels
-    names = [column.at(0) for column in (scored.models, scored.version, labelled.models) if len(column)]
-    return *names, scored.score.tobytes(), labelled.label.tobytes()
 
 
 def _guesses_labels(layouts: Sequence[Layout], outcomes: set[str]) -> bool:
@@ -180,6 +167,9 @@ def _for_plain_columns(layouts: Sequence[Layout], columns: Collection[str]) -> l
             fields={field: [field, own] for field, own in constants.items() if field != "label"},
             model=layout.model,
             weight=layout.weight,
+            lowercase_ids=layout.lowercase_ids,
+            change_log=layout.change_log,
+            time_format=layout.time_format,
             where={path: own for path, own in layout.where.items() if path in columns},
             unless={path: own for path, own in layout.unless.items() if path in columns},
             delete=layout.delete if all(path in columns for path in layout.delete) else {},

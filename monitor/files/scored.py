@@ -10,12 +10,11 @@ import numpy as np
 from monitor.config.inputs import Layout
 from monitor.config.root import Limits
 from monitor.counts.arrays import Array, Floats
-from monitor.files.chunk import ReadRequest
+from monitor.files.chunk import Chunk, ReadRequest
 from monitor.files.layouts import with_fields
 from monitor.files.reader import ChunkResult, FileReader, check_fields
 from monitor.files.source import open_sources
 from monitor.intake.batch import NEGATIVE, POSITIVE
-from monitor.intake.found import FoundColumns
 from monitor.intake.mapping import Mapper
 from monitor.intake.outcomes import read_factor, read_labels, read_scores
 from monitor.intake.raw import Faults
@@ -40,6 +39,7 @@ def read_scored(
     *,
     fields: Mapping[str, str],
     with_amounts: bool = False,
+    encoding: str = "UTF-8",
     rejects: RejectLog,
     progress: Callable[[float], None],
 ) -> Scored:
@@ -49,10 +49,10 @@ def read_scored(
     layout, limits = with_fields(layout, fields), Limits()
     mapper = Mapper(layout, ["score", "label", "weight", *amount], limits.message_rows)
     request = ReadRequest([mapper], _REQUIRED + [amount] * with_amounts, limits)
-    with open_sources(paths) as sources:
+    with open_sources(paths, encoding) as sources:
         files = FileReader(sources, rejects, progress)
         parts = [part for source in sources for part in files.read(source, request, partial(_usable, mapper, layout))]
-        files.require(fields)
+        files.finish(fields)
     return Scored(
         np.concatenate([part.score for part in parts]),
         np.concatenate([part.label for part in parts]),
@@ -62,8 +62,8 @@ def read_scored(
     )
 
 
-def _usable(mapper: Mapper, layout: Layout, found: FoundColumns) -> ChunkResult[Scored]:
-    rows, lost = mapper.rows(found)
+def _usable(mapper: Mapper, layout: Layout, chunk: Chunk) -> ChunkResult[Scored]:
+    rows, lost = mapper.rows(chunk.found)
     faults = Faults(rows)
     score = read_scores(rows, faults, layout)
     faults.reject(np.isnan(score), "bad_score", "score", "expected a finite number")

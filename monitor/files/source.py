@@ -1,46 +1,58 @@
-"""Finding and opening files."""
+"""Opening files, and telling their formats."""
 
-import glob
-import gzip
 import io
+import lzma
 import re
 import shutil
 import sys
-import zlib
+from codecs import lookup
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import SpooledTemporaryFile
-from typing import IO, Literal, cast
+from tempfile import NamedTemporaryFile, TemporaryFile
+from typing import IO, Literal
 
-from pyarrow import ArrowException
+import pyarrow as pa
 
 from monitor.errors import MonitorError, UsageError
+from monitor.files.paths import STANDARD_INPUT, files_of, partition_columns
 
-Format = Literal["delimited", "json_array", "json_lines", "parquet"]
+Format = Literal["delimited", "json_array", "json_lines", "parquet", "arrow", "orc"]
 
-STANDARD_INPUT = "-"
-
-_GZIP = b"\x1f\x8b"
+_COMPRESSIONS = {rb"\x1f\x8b": "gzip", rb"\x28\xb5\x2f\xfd": "zstd", rb"BZh\d": "bz2", rb"\x04\x22\x4d\x18": "lz4"}
+_XZ = b"\xfd7zXZ"
+COLUMNAR: dict[Format, bytes] = {"parquet": b"PAR1", "arrow": b"ARROW1", "orc": rb"ORC[^ -~]"}
+_NOT_READ = {
+    rb"PK\x03\x04.*(?:xl/|\[Content_Types\]|opendocument)|\xd0\xcf\x11\xe0": "a workbook; save the sheet as CSV",
+    rb"PK\x03\x04": "a zip archive; unpack it",
+    rb"7z\xbc\xaf|Rar!\x1a|.{257}ustar[\0 ]": "an archive; unpack it",
+    rb"Obj\x01": "an Avro container; save it as Parquet",
+    rb"SQLite format 3\0|.{8}DUCK\x40\0": "a database; export the table as CSV or Parquet",
+    rb"\x80[\x02-\x05]": "a Python pickle; save it as Parquet",
+    rb"\x93NUMPY|\x89HDF": "a NumPy or HDF5 file; save it as Parquet",
+    rb"%PDF-": "a PDF; export the rows as CSV",
+}
 _ARRAYS_THEN_AN_OBJECT = re.compile(r"(?:\[.*\][ \t]*\n\s*+)+\{")  # on lines of their own, so not one document
-_SPOOLED_IN_MEMORY = 64 << 20
+_GIVE_ENCODING = "If it is text, give its --encoding, like cp1252 or utf-16"
 
 
 class Source:
     """One file, which can be read again and again. A pipe is copied first, so that it can be too."""
 
-    def __init__(self, path: Path, cleanup: ExitStack) -> None:
+    def __init__(self, path: Path, argument: str, encoding: str, cleanup: ExitStack) -> None:
         piped = str(path) == STANDARD_INPUT
         self.name = "standard input" if piped else str(path)
-        self._path = path
-        self._copy: IO[bytes] | None = None
+        self.argument = argument  # the file, glob or folder that was named
+        self.partitions = partition_columns(path)
+        self._path, self._encoding = path, encoding
         self._stored: IO[bytes] | None = None
         with self._failing_by_name():
             if piped or not path.is_file():
-                self._copy = cleanup.enter_context(
-                    _spool(sys.stdin.buffer if piped else cleanup.enter_context(path.open("rb")))
-                )
-            self.size = self._copy.tell() if self._copy else path.stat().st_size
+                copy = cleanup.enter_context(NamedTemporaryFile())  # noqa: SIM115
+                shutil.copyfileobj(sys.stdin.buffer if piped else cleanup.enter_context(path.open("rb")), copy)
+                copy.flush()
+                self._path = Path(copy.name)
+            self.size, self.modified = self._path.stat().st_size, self._path.stat().st_mtime
         self.format = self._format()
 
     @property
@@ -51,81 +63,72 @@ class Source:
     @contextmanager
     def binary(self) -> Iterator[IO[bytes]]:
         """The content from its start, decompressed."""
-        with self._failing_by_name(), ExitStack() as stack:
-            self._stored = stored = self._copy or stack.enter_context(self._path.open("rb"))
-            stored.seek(0)
-            compressed = stored.read(len(_GZIP)) == _GZIP
-            stored.seek(0)
-            yield cast(IO[bytes], gzip.GzipFile(fileobj=stored, mode="rb")) if compressed else stored
+        with self._failing_by_name(), self._path.open("rb") as stored:
+            self._stored, start = stored, stored.peek()
+            if codec := next((name for magic, name in _COMPRESSIONS.items() if re.match(magic, start)), None):
+                yield io.BufferedReader(pa.CompressedInputStream(stored, codec))
+            else:
+                yield lzma.open(stored) if start.startswith(_XZ) else stored  # noqa: SIM115
 
     @contextmanager
     def random_access(self) -> Iterator[IO[bytes]]:
         """As `binary`, for a reader that jumps about."""
         with self.binary() as content:
-            if isinstance(content, gzip.GzipFile):
-                with _spool(content) as copy:
-                    yield copy
-            else:
+            if content is self._stored:
                 yield content
+            else:
+                with TemporaryFile() as copy:
+                    shutil.copyfileobj(content, copy)
+                    yield copy
 
     @contextmanager
     def text(self) -> Iterator[IO[str]]:
-        """The content from its start, as text."""
-        with self.binary() as content:
-            text = as_text(content)
-            try:
-                yield text
-            finally:
-                if not content.closed:
-                    text.detach()  # or it would close the copy of a pipe
+        """The content from its start, with every line ending read as a newline."""
+        encoding = "utf-8-sig" if lookup(self._encoding).name == "utf-8" else self._encoding
+        with self.binary() as content, io.TextIOWrapper(content, encoding) as text:
+            yield text
 
     def _format(self) -> Format:
+        with self.binary() as content:
+            head = content.read(4096)
+        for name, magic in COLUMNAR.items():
+            if re.match(magic, head):
+                return name
+        for magic, what in _NOT_READ.items():
+            if re.match(magic, head, re.DOTALL):
+                raise MonitorError(f"{self.name}: cannot be read: it is {what}")
         with self.text() as text:
             start = text.read(4096).lstrip()
-        if start.startswith("PAR1"):
-            return "parquet"
+        if "\0" in start.partition("\n")[0]:
+            raise MonitorError(
+                f"{self.name}: cannot be read: it is binary, in no format that is read. {_GIVE_ENCODING}"
+            )
         if _ARRAYS_THEN_AN_OBJECT.match(start):
             return "json_lines"
         if start.startswith("[") and start[1:].lstrip()[:1] in "{]":
             return "json_array"
-        named_json = {".json", ".jsonl", ".ndjson"} & {suffix.lower() for suffix in self._path.suffixes[-2:]}
+        named_json = {".json", ".jsonl", ".ndjson"} & {suffix.lower() for suffix in Path(self.name).suffixes[-2:]}
         return "json_lines" if named_json or start.startswith("{") else "delimited"
 
     @contextmanager
     def _failing_by_name(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, EOFError, zlib.error, ArrowException) as error:
-            cause = getattr(error, "strerror", None) or error
+        except UnicodeError as error:
+            byte = f" (byte {error.object[error.start]:#x})" if isinstance(error, UnicodeDecodeError) else ""
+            cause = f"it is not {self._encoding} text{byte}. {_GIVE_ENCODING}"
             raise MonitorError(f"{self.name}: cannot be read: {cause}") from None
-
-
-def as_text(content: IO[bytes]) -> io.TextIOWrapper:
-    """UTF-8, with every line ending read as a newline."""
-    return io.TextIOWrapper(content, encoding="utf-8-sig", errors="backslashreplace")
+        except (OSError, EOFError, lzma.LZMAError, pa.ArrowException) as error:
+            raise MonitorError(f"{self.name}: cannot be read: {getattr(error, 'strerror', None) or error}") from None
 
 
 @contextmanager
-def open_sources(patterns: Sequence[str | Path]) -> Iterator[list[Source]]:
-    """The files named, each once, in the order given. A glob's matches come in the order of their names."""
-    paths = {path.resolve(): path for pattern in patterns for path in _matches(Path(pattern))}
+def open_sources(arguments: Sequence[str | Path], encoding: str) -> Iterator[list[Source]]:
+    """The files named, each once, in the order given. A file that is named twice has its last argument."""
+    try:
+        "".encode(encoding)
+    except LookupError:
+        raise UsageError(f"--encoding {encoding}: unknown; name one like cp1252, latin-1 or utf-16") from None
+    paths = {path.resolve(): (path, str(argument)) for argument in arguments for path in files_of(argument)}
     with ExitStack() as cleanup:
-        yield [Source(path, cleanup) for path in paths.values()]
-
-
-def _matches(pattern: Path) -> list[Path]:
-    if pattern.is_dir():
-        raise UsageError(f"{pattern} is a folder; name its files, like '{pattern / '*.csv'}'")
-    if str(pattern) == STANDARD_INPUT or pattern.exists():
-        return [pattern]
-    names = glob.glob(str(pattern), recursive=True)  # noqa: PTH207 - Path.glob takes no absolute pattern
-    if files := sorted(path for path in map(Path, names) if not path.is_dir()):
-        return files
-    raise UsageError(f"{pattern}: no such file")
-
-
-@contextmanager
-def _spool(stream: IO[bytes]) -> Iterator[IO[bytes]]:
-    with SpooledTemporaryFile(_SPOOLED_IN_MEMORY) as copy:
-        shutil.copyfileobj(stream, copy)
-        yield copy
+        yield [Source(path, argument, encoding, cleanup) for path, argument in paths.values()]

@@ -157,8 +157,12 @@ def _key(key: bytes | None, registry: "Registry | None") -> Any:
     """A key that is a JSON string loses its quotes."""
     content = registry.text(0, key) if key and registry else key
     text = _text(content) if isinstance(content, bytes) else None
-    return element(text, 0) if text and text[0] == text[-1] == '"' else text
+    return element(text, 0) if isinstance(text, str) and text[:1] == text[-1:] == '"' else text
 
 
-def _text(data: bytes | None) -> str | None:
-    return None if data is None else data.decode(errors="backslashreplace")
+def _text(data: bytes | None) -> str | bytes | None:
+    """Bytes that are not UTF-8 stay bytes, which no field accepts."""
+    try:
+        return None if data is None else data.decode()
+    except UnicodeDecodeError:
+        return data

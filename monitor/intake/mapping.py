@@ -7,7 +7,7 @@ import numpy as np
 
 from monitor.config.inputs import Constant, Layout, Scalar
 from monitor.config.paths import FieldPath
-from monitor.config.words import NOTHING, word
+from monitor.config.words import NOTHING, word, words
 from monitor.counts.arrays import Mask
 from monitor.intake import values
 from monitor.intake.found import EMPTY, FoundColumns, Pick
@@ -92,8 +92,7 @@ def _filled(column: Column, fallback: Column) -> Column:
 
 def _conditions(given: Mapping[str, Sequence[Scalar]], negated: bool = False) -> list[PathCondition]:
     return [
-        PathCondition(Pick("", FieldPath.parse(path)), frozenset(map(word, accepted)), negated)
-        for path, accepted in given.items()
+        PathCondition(Pick("", FieldPath.parse(path)), words(accepted), negated) for path, accepted in given.items()
     ]
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from monitor.config.inputs import LabelValues, Layout
-from monitor.config.words import NO, NOTHING, YES, word
+from monitor.config.words import NOTHING, word, words
 from monitor.counts.arrays import Floats, Ints
 from monitor.intake import values
 from monitor.intake.batch import NEGATIVE, NO_LABEL, POSITIVE, RETRACTED
@@ -16,6 +16,7 @@ from monitor.intake.walk import element, opened, walk
 IGNORED = -1
 """A label that the layout says to pass over."""
 
+_NAME_LABELS = "name other values under an input's labels, or with sweep's --positive and --negative"
 _RANGES = {"weight": (0, 1e6), "amount": (-1e15, 1e15)}  # in running sums, larger ones would swallow the ordinary
 
 
@@ -50,15 +51,15 @@ def read_labels(rows: RawRows, faults: Faults, named: LabelValues) -> Ints:
     """A label as batches have it, or IGNORED. A value of unknown meaning is a fault, and never a negative."""
     usual = not (named.positive or named.negative)
     meanings: dict[str | None, int] = {NOTHING: NO_LABEL}
-    if usual:
-        meanings |= {NO: NEGATIVE, YES: POSITIVE}
-    for meaning, given in ((POSITIVE, named.positive), (NEGATIVE, named.negative), (IGNORED, named.ignored)):
-        meanings |= dict.fromkeys(map(word, given), meaning)
+    positive, negative = ([True], [False]) if usual else (named.positive, named.negative)
+    listed = ((POSITIVE, positive), (NEGATIVE, negative), (IGNORED, named.ignored))
+    meanings |= {spelling: meaning for meaning, given in listed for spelling in words(given)}
+    meanings |= {word(value): meaning for meaning, given in listed for value in given}  # a named f is not false
     label = values.choices(rows.column("label"), lambda value: meanings.get(word(value), BAD))
     if rows.deleted is not None:
         label[rows.deleted] = RETRACTED
     need = "expected 0, 1, true or false" if usual else "expected a value named as positive, negative or ignored"
-    faults.reject(label == BAD, "bad_label", "label", need)
+    faults.reject(label == BAD, "bad_label", "label", f"{need}; {_NAME_LABELS}")
     return label
 
 

@@ -97,4 +97,5 @@ class Faults:
 
 def _describe(rows: RawRows, field: str, need: str, row: int) -> str:
     value = rows.value(field, row)
+    need = "its bytes are not UTF-8" if isinstance(value, bytes) else need
     return f"no {field}; {need}" if value is None else f"{field} is {reprlib.repr(value)}; {need}"

@@ -5,14 +5,17 @@ import numpy as np
 from monitor.config.inputs import FIELDS, Layout
 from monitor.config.root import Config
 from monitor.config.times import HOUR
-from monitor.counts.arrays import Ints, Mask
+from monitor.counts.arrays import Ints, Keys, Mask
 from monitor.intake import values
 from monitor.intake.batch import NO_LABEL, RETRACTED, Batch, Coded, Labels, Predictions, ReadResult
+from monitor.intake.changes import ChangeOrder
+from monitor.intake.dates import NO_EPOCHS
 from monitor.intake.outcomes import IGNORED, read_factor, read_labels, read_scores
 from monitor.intake.raw import Faults, RawRows
 from monitor.intake.values import ABSENT_TIME, BAD, BAD_KEY, Column
 
 NO_SCORE_OR_LABEL = "no_score_or_label"
+_AFTER_THE_1970S = max(span.stop for span in NO_EPOCHS)
 
 
 class RowReader:
@@ -20,6 +23,8 @@ class RowReader:
         self.fields = list(dict.fromkeys([*FIELDS, *config.segments]))
         self._config, self._layout = config, layout
         self._unnamed = tuple(layout.model or (config.models if len(config.models) == 1 else ()))
+        deletes = bool(layout.delete) or layout.tombstones == "delete"
+        self._order = ChangeOrder() if (deletes if layout.change_log is None else layout.change_log) else None
 
     def read(self, rows: RawRows, wall_clock: int) -> ReadResult:
         """Rejections and `newest` are by row, whatever the rows' origin."""
@@ -30,16 +35,14 @@ class RowReader:
         faults.reject(~(scored | labelled), NO_SCORE_OR_LABEL, "score", "and no label either")
 
         longest = self._config.limits.text_length
-        key = values.keys(column("id"), longest)
+        key = self.keys(column("id"))
         faults.reject(key == BAD_KEY, "bad_id", "id", f"expected an exact number or up to {longest} characters")
 
         models = values.coded(column("model"), self._models)
         unknown = np.array([not names for names in models.values], np.bool_)[models.codes]
         faults.reject(unknown, "unknown_model", "model", f"expected one of {', '.join(self._config.models)}")
 
-        ts, label_ts = _times(rows, faults, scored, labelled, wall_clock)
-        if rows.deleted is not None:
-            label_ts = label_ts + (label == RETRACTED)  # so that it wins over the label whose time it bears
+        ts, label_ts = _times(rows, faults, scored, labelled, wall_clock, self._layout.time_format)
         version = self._names(faults, column("version"), "version", scored, "bad_version")
         segments = {
             field: self._names(faults, column(field), field, scored & self._segmented_by(models, field), "bad_segment")
@@ -49,10 +52,20 @@ class RowReader:
         flagged, observable = (_boolean(rows, faults, field, scored) for field in ("flagged", "observable"))
 
         scored, labelled = scored & faults.clean, labelled & faults.clean
+        if rows.deleted is not None or self._order:
+            label_ts = label_ts.copy()
+            if self._order:
+                label_ts[labelled] = self._order.times(key[labelled], label_ts[labelled])
+            label_ts += label == RETRACTED  # so that it wins over the label whose time it bears
         predictions = Predictions(models, key, ts, weight, amount, score, version, segments, flagged, observable)
         labels = Labels(models, key, label_ts, weight, amount, label)
         newest = np.maximum(np.where(scored, ts, -1), np.where(labelled, label_ts, -1))
         return ReadResult(Batch(predictions.where(scored), labels.where(labelled)), faults.rejections, newest)
+
+    def keys(self, ids: Column) -> Keys:
+        if self._layout.lowercase_ids:
+            ids = [own.lower() if isinstance(own, str) else own for own in values.listed(ids)]
+        return values.keys(ids, self._config.limits.text_length)
 
     def _models(self, value: object) -> tuple[str, ...]:
         """The models that a value names; none if any is unknown."""
@@ -78,20 +91,27 @@ class RowReader:
         return Coded(names.codes, [name or "" for name in names.values])
 
 
-def _times(rows: RawRows, faults: Faults, scored: Mask, labelled: Mask, wall_clock: int) -> tuple[Ints, Ints]:
+def _times(
+    rows: RawRows, faults: Faults, scored: Mask, labelled: Mask, wall_clock: int, time_format: str | None
+) -> tuple[Ints, Ints]:
     """The time of each row's prediction, and of its label."""
-    ts = values.times(rows.columns["ts"]) if "ts" in rows.columns else np.full(rows.count, ABSENT_TIME)
+    ts = values.times(rows.columns["ts"], time_format) if "ts" in rows.columns else np.full(rows.count, ABSENT_TIME)
     if rows.default_times is not None:
         untimed = np.flatnonzero(ts == ABSENT_TIME)
         ts[untimed] = rows.default_times(untimed)
     label_ts, checks = ts, [("ts", ts, scored | labelled)]
     if "label_ts" in rows.columns:
-        own = values.times(rows.columns["label_ts"])
+        own = values.times(rows.columns["label_ts"], time_format)
         given = labelled & (own != ABSENT_TIME)
         label_ts, checks = np.where(given, own, ts), [("ts", ts, scored | ~given), ("label_ts", own, given)]
     for field, time, needed in checks:
         faults.reject(needed & (time < 0), "bad_timestamp", field, "expected RFC 3339 or an epoch, from 1970 on")
         faults.reject(needed & (time > wall_clock + HOUR), "future_timestamp", field, "over an hour from now")
+        # A file may count its seconds from 0, so files are judged whole.
+        if rows.default_times and not time_format and time.min(initial=_AFTER_THE_1970S) < _AFTER_THE_1970S:
+            for span, (what, fitting) in NO_EPOCHS.items():
+                need = f"for {what}, set time_format to {fitting}"
+                faults.reject(needed & (time >= span.start) & (time < span.stop), "bad_timestamp", field, need)
     return ts, label_ts
 
 

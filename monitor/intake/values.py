@@ -19,9 +19,10 @@ import numpy as np
 from xxhash import xxh3_64_digest, xxh3_64_intdigest
 
 from monitor.config.times import SECOND
-from monitor.config.words import NO, NOTHING, YES, word
+from monitor.config.words import NOTHING, word, words
 from monitor.counts.arrays import Array, Floats, Ints, Keys, Mask
 from monitor.intake.batch import FALSE, NOT_GIVEN, TRUE, Coded
+from monitor.intake.dates import by_format, written_date
 
 T = TypeVar("T")
 
@@ -34,7 +35,7 @@ BAD_KEY = 0
 
 _LARGEST = float(np.finfo(np.float64).max)
 _EXACT_INTEGERS = 2**53
-_BOOLEANS: dict[str | None, int] = {NOTHING: NOT_GIVEN, NO: FALSE, YES: TRUE}
+_BOOLEANS = dict.fromkeys(words([False]), FALSE) | dict.fromkeys(words([True]), TRUE) | {NOTHING: NOT_GIVEN}
 
 
 def constant(value: object, count: int) -> Coded[Any]:
@@ -90,8 +91,10 @@ def _number(value: Any) -> float:
     return math.inf
 
 
-def times(column: Column) -> Ints:
-    """Microseconds, from RFC 3339 or an epoch in any unit. ABSENT_TIME where absent, BAD where unusable."""
+def times(column: Column, time_format: str | None = None) -> Ints:
+    """Microseconds, from a date or an epoch in any unit. ABSENT_TIME where absent, BAD where unusable."""
+    if time_format and not (isinstance(column, np.ndarray) and column.dtype.kind == "M"):
+        column = coded(column, lambda time: by_format(time, time_format))
     if isinstance(column, Coded):
         return times(list(column.values))[column.codes]
     if isinstance(column, np.ndarray):
@@ -112,12 +115,14 @@ def times(column: Column) -> Ints:
 
 
 def _calendar_seconds(value: Any) -> float:
-    """NaN unless the value is a date with a year in front. A time with no zone is UTC."""
-    if type(value) is not str or value[4:5] != "-":
+    """NaN unless the value is a date. A time with no zone is UTC."""
+    if type(value) is not str:
         return math.nan
     try:
-        moment = datetime.fromisoformat(value.upper())
+        moment = datetime.fromisoformat(value.upper()) if value[4:5] == "-" else None
     except ValueError:
+        moment = None
+    if moment is None and (value.replace(".", "", 1).isdecimal() or (moment := written_date(value)) is None):
         return math.nan
     return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
 

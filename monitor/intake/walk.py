@@ -27,12 +27,14 @@ def walk(column: list[Any], steps: Sequence[Step]) -> list[Any]:
 
 
 def opened(value: Any) -> Any:
-    """The JSON in a string, or else the cells of a line like `0.1,0.9`. Any other value is itself."""
+    """The JSON in a string, or else the cells of `0.1,0.9` or of NumPy's `[0.1 0.9]`. Any other value is itself."""
     if not isinstance(value, str):
         return value
     try:
         return msgspec.json.decode(value if value.lstrip().startswith(("{", "[")) else f"[{value}]")
     except (ValueError, RecursionError):
+        with suppress(ValueError):
+            return list(map(float, value.strip().removeprefix("[").removesuffix("]").split()))
         return None
 
 

@@ -76,3 +76,19 @@ def test_an_empty_topic_is_no_fault_and_a_silent_broker_is(check, topics):
     run = check(source, address=f"127.0.0.1:{free_port()}")
     assert run.returncode == 1
     assert run.stderr.splitlines()[-1].startswith("error: ")
+
+
+def test_it_fails_when_most_labels_are_rejected_and_shows_ids_that_differ_in_case(check, topics):
+    scored = [{"id": f"a{n}", "score": 0.5} for n in range(500)]
+    labelled = [{"id": f"A{n}", "label": "fraud" if n else 1} for n in range(12)]
+    topics.produce(topic := topics.create(), scored + labelled)
+    run = check({"topic": topic})
+    assert run.returncode == 1
+    for text in ("92% of the labels are rejected", "predictions: 'a0'", "meet none: 'A0'", "lowercase_ids"):
+        assert text in run.stdout
+
+
+def test_a_rare_input_is_no_fault_and_a_misspelt_filter_is(check, topics):
+    topics.produce(topic := topics.create(), [{"id": 1, "type": "refund"}])
+    assert check({"topic": topic, "where": {"type": "dispute"}}).returncode == 0
+    assert check({"topic": topic, "where": {"tipe": "dispute"}}).returncode == 1

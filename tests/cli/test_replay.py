@@ -71,3 +71,20 @@ def test_saving_the_state_does_not_change_the_page(replay, tmp_path):
     assert replay("--html", "saved.html", "--save-state", "state").returncode == 0
     saved, plain = (re.sub("[0-9a-f]{32}", "NONCE", (tmp_path / f"{n}.html").read_text()) for n in ("saved", "plain"))
     assert saved.splitlines() == plain.splitlines()
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["--html", "link"],
+        ["--events", "./events.jsonl"],
+        ["--events", "monitor.yaml"],
+        ["--html", "x", "--events", "x"],
+    ],
+)
+def test_an_output_never_overwrites_an_input(replay, tmp_path, arguments):
+    (tmp_path / "link").hardlink_to(tmp_path / "events.jsonl")
+    before = (tmp_path / "link").read_bytes()
+    result = replay(*arguments)
+    assert (result.returncode, (tmp_path / "events.jsonl").read_bytes()) == (2, before)
+    assert "would overwrite" in result.stderr

@@ -54,11 +54,14 @@ def test_an_array_on_the_first_of_some_json_lines_costs_only_itself(read, write,
     assert (len(result.predictions), result.rejected) == (2, {"bad_json": 1})
 
 
-def test_bytes_that_are_not_utf_8_lose_no_row_and_merge_no_ids(read, write, monkeypatch):
-    monkeypatch.setattr(delimited, "BLOCK", 100)
-    result = read(write(("id,ts,score\n" + "é,0,1\nè,0,1\n" * 200).encode("latin-1")))
-    assert len(result.predictions) == 400
-    assert len({prediction[0] for prediction in result.predictions}) == 2
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("row", ["a,0,1,{}", '{{"id": "a", "ts": 0, "score": 1, "region": "{}"}}'])
+def test_text_that_is_not_utf_8_needs_its_encoding(read, write, encoding, row):
+    lines = ["id,ts,score,region"] * (row[0] == "a") + [row.format("Bern")] * 3000 + [row.format("Zürich")]
+    path = write("\n".join(lines).encode(encoding), "events")
+    with pytest.raises(MonitorError, match=r"events: .*--encoding"):
+        read(path)
+    assert read(path, encoding=encoding).predictions[-1][3] == "Zürich"
 
 
 @pytest.mark.parametrize(
@@ -75,6 +78,13 @@ def test_bytes_that_are_not_utf_8_lose_no_row_and_merge_no_ids(read, write, monk
         ("id,ts,score,score\na,0,1,1\n", "2 columns are named 'score'"),
         (gzip.compress(b"id,ts,score\na,0,1\n", mtime=0)[:-9], "cannot be read"),
         (b"PAR1 and no more", "cannot be read"),
+        (b"PK\x03\x04\x14\0[Content_Types].xml\xff", "it is a workbook; save the sheet as CSV$"),
+        (b"PK\x03\x04\x14\0events.csv\xff", "it is a zip archive; unpack it$"),
+        (b"Obj\x01\x04\x14avro.codec", "it is an Avro container"),
+        (b"\x01\0\x02", "it is binary"),
+        ("id,label\na,1\n", "no row has a time"),
+        ("id,ts,label\na,0,spam\n", "--positive and --negative"),
+        ("id,ts,score\na,20260101103000,1\n", "--time-format '%Y%m%d%H%M%S'"),
     ],
 )
 def test_an_unusable_file_fails_with_the_cause(read, write, content, message):
@@ -93,7 +103,7 @@ def test_a_named_column_must_be_in_some_file(read, write):
     [
         ("nowhere.csv", {}, "no such file"),
         ("*.parquet", {}, "no such file"),
-        ("", {}, "is a folder"),
+        ("events.csv", {"encoding": "klingon"}, "--encoding klingon: unknown"),
         ("events.csv", {"fields": {"scor": "p"}}, "unknown field; use one of id, score"),
         ("events.csv", {"time_format": "dd-mm-yyyy"}, "strptime codes"),
     ],
@@ -103,9 +113,21 @@ def test_bad_arguments(read, write, name, options, message):
         read(write("id,ts,score\na,0,1\n").parent / name, **options)
 
 
-def test_a_spreadsheets_day_numbers_draw_a_warning(read, write, caplog):
-    read(write("id,ts,score\na,46031.5,1\n"))
-    assert "day numbers" in caplog.text
+@pytest.mark.parametrize(
+    ("number", "time_format"),
+    [(20454, "days"), (46023, "spreadsheet"), (20260101, "%Y%m%d"), (202601010000, "%Y%m%d%H%M")],
+)
+@pytest.mark.parametrize("content", ["id,ts,score\na,{},1", '{{"id": "a", "ts": {}, "score": 1}}'])
+def test_a_number_that_is_a_date_is_not_taken_for_an_epoch(read, write, content, number, time_format):
+    path = write(content.format(number))
+    with pytest.raises(MonitorError, match=f"--time-format .*{time_format}"):
+        read(path)
+    assert read(path, time_format=time_format).predictions[0][1] == 1_767_225_600_000_000
+    assert read(path, time_format="epoch").predictions[0][1] in (number * 10**6, number * 10**3)
+
+
+def test_seconds_from_the_start_of_a_data_set_are_all_read(read, write):
+    assert len(read(write("id,ts,score\n" + "".join(f"{n},{n * 1000},1\n" for n in range(172)))).predictions) == 172
 
 
 def test_every_rejection_is_counted_and_a_few_a_minute_are_logged(caplog):

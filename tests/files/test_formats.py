@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import lzma
 import random
 import sys
 import time
@@ -10,12 +11,15 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from uuid import UUID
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.feather
+import pyarrow.orc
 import pyarrow.parquet
 import pytest
 from xxhash import xxh3_64_intdigest
 
-from monitor.files import delimited, jsontext, parquet
+from monitor.files import columnar, delimited, jsontext
 
 TEN = 1_767_952_800_000_000  # 2026-01-09T10:00:00Z
 HOUR = 3_600_000_000
@@ -48,10 +52,13 @@ def assert_clean(result):
     assert not result.rejected
 
 
-def as_parquet(**columns):
-    file = io.BytesIO()
-    pyarrow.parquet.write_table(pa.table(columns), file)
+def saved(table, write):
+    write(table, file := io.BytesIO())
     return file.getvalue()
+
+
+def as_parquet(**columns):
+    return saved(pa.table(columns), pyarrow.parquet.write_table)
 
 
 def each_line(change):
@@ -65,6 +72,7 @@ PARQUET = as_parquet(
     label=[True, None, False],
     region=pa.array(["Zürich", "NA", None]).dictionary_encode(),
 )
+TABLE = pyarrow.parquet.read_table(io.BytesIO(PARQUET))
 SAVED = {
     "clean": CLEAN,
     "no last newline": CLEAN.rstrip(),
@@ -91,6 +99,18 @@ SAVED = {
     "JSON": json.dumps(OBJECTS),
     "indented JSON": "\ufeff" + json.dumps(OBJECTS, indent=2),
     "Parquet": PARQUET,
+    "Feather": saved(TABLE, pyarrow.feather.write_feather),
+    "ORC": saved(TABLE.set_column(4, "region", TABLE["region"].cast(pa.string())), pyarrow.orc.write_table),
+    "PostgreSQL": CLEAN.replace(",1,", ",t,").replace(",0,", ",f,"),
+    "NumPy": CLEAN.replace(",,NA", ",nan,NA"),
+    "Spark": each_line(lambda line: ("note," if line == HEADER else r'"a \"b, c\" \\",') + line),
+    "Spark, with several lines": each_line(lambda line: ("note," if line == HEADER else '"\\"a,\nb\\"",') + line),
+    "a backslash that ends a cell": each_line(lambda line: ("note," if line == HEADER else r'"C:\",') + line),
+    "R's row names": "\n".join([HEADER, *(f'"{number}",{row}' for number, row in enumerate(ROWS))]),
+    "R's table": "\n".join([HEADER, *(f'"{number}",{row}' for number, row in enumerate(ROWS))])
+    .replace(",,", ",NA,")
+    .replace(",", " "),
+    "a comma after each row": "\n".join([HEADER, *(f"{row}," for row in ROWS)]),
 }
 
 
@@ -99,14 +119,18 @@ SAVED = {
 def test_the_form_does_not_matter_nor_where_blocks_end(read, write, monkeypatch, form, block):
     monkeypatch.setattr(delimited, "BLOCK", block)
     monkeypatch.setattr(jsontext, "BLOCK", block)
-    monkeypatch.setattr(parquet, "ROWS", block)
+    monkeypatch.setattr(columnar, "ROWS", block)
     assert_clean(read(write(SAVED[form], "events")))
 
 
 @pytest.mark.parametrize("form", ["clean", "JSON Lines", "JSON", "Parquet"])
-def test_gzip_and_standard_input(read, write, monkeypatch, form):
+def test_compression_and_standard_input(read, write, monkeypatch, form):
     content = write(SAVED[form]).read_bytes()
-    assert_clean(read(write(gzip.compress(content), "events.gz")))
+    for codec in ("gzip", "zstd", "bz2", "lz4"):
+        with pa.CompressedOutputStream(str(path := write(b"", "events")), codec) as stream:
+            stream.write(content)
+        assert_clean(read(path))
+    assert_clean(read(write(lzma.compress(content), "events")))
     for piped in (content, gzip.compress(content)):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(piped)))
         assert_clean(read("-"))
@@ -194,12 +218,18 @@ def in_tokyo():
         ("January 9, 2026 12:00 AM", -10),
         ("Jan 9th, 2026 at 1:00 pm", 3),
         ("Fri, 09 Jan 2026 05:00:00 -0500", 0),
+        ("2026-01-09 02:00:00.000 -0800", 0),
+        ("2026-01-09T11:00:00+01:00[Europe/Paris]", 0),
+        ("2026-01-09 05:00:00.000 America/New_York", 0),
+        ("09JAN2026:10:00:00", 0),
+        ("20260109T100000Z", 0),
         ("1767952800", 0),
         ("1767952800000.0", 0),
     ],
 )
 def test_times_with_one_meaning(read, write, text, hours):
     assert read(write(f'id,ts,score\na,"{text}",1')).predictions[0][1] == TEN + hours * HOUR
+    assert read(write(json.dumps({"id": "a", "ts": text, "score": 1}))).predictions[0][1] == TEN + hours * HOUR
 
 
 @pytest.mark.parametrize(
@@ -249,7 +279,8 @@ def test_parquet_ids(read, write, ids, text):
     ("scores", "score"),
     [
         (pa.array([Decimal("0.07"), None]), 0.07),
-        (pa.array([0.1, None], pa.float32()), 0.10000000149011612),
+        (pa.array([0.1, None], pa.float32()), 0.1),
+        (pa.array(np.float16([0.7, 0]), mask=np.array([False, True])), 0.7),
         (pa.array(["0.07", None]).dictionary_encode(), 0.07),
     ],
 )
@@ -257,6 +288,27 @@ def test_parquet_scores(read, write, scores, score):
     result = read(write(as_parquet(id=[1, 2], ts=[0, 0], score=scores, label=[None, 1])))
     assert result.predictions == [(key("1"), 0, score, "")]
     assert result.labels == [(key("2"), 0, True)]
+
+
+@pytest.mark.parametrize("kind", [pa.list_, pa.large_list, lambda element: pa.list_(element, 2)])
+def test_a_float32_in_a_vector_is_the_number_that_was_saved(read, write, kind):
+    file = as_parquet(id=[1], ts=[0], out=pa.array([{"p": [0.3, 0.7]}], pa.struct({"p": kind(pa.float32())})))
+    assert read(write(file), fields={"score": "out.p[1]"}).predictions[0][2] == 0.7
+
+
+def test_a_vector_as_numpy_prints_it(read, write):
+    assert read(write("id,ts,p\na,0,[0.   0.75]"), fields={"score": "p[1]"}).predictions[0][2] == 0.75
+
+
+def test_a_nan_label_in_parquet_is_no_label(read, write):
+    result = read(write(as_parquet(id=[1, 2], ts=[0, 0], score=[1, 1], label=[np.nan, 1])))
+    assert (len(result.predictions), len(result.labels), result.rejected) == (2, 1, {})
+
+
+def test_a_whole_float_is_one_name_in_every_format(read, write):
+    row = {"id": 1, "ts": 0, "score": 1, "region": 3.0}
+    forms = "id,ts,score,region\n1,0,1,3.0", json.dumps(row), as_parquet(**{name: [row[name]] for name in row})
+    assert {read(write(form)).predictions[0][3] for form in forms} == {"3"}
 
 
 def test_paths_reach_into_parquet_structs_and_json_objects(read, write):

@@ -9,21 +9,9 @@ LABELS = "id,ts,label\na,20,1\nb,20,0\n"
 DISPUTES = {"topic": "disputes", "fields": {"label": {"value": 1}}}
 
 
-@pytest.mark.parametrize(
-    ("name", "content"),
-    [("a.csv", SCORES + "c,10,\n"), ("a.csv", LABELS + "c,20,\n"), ("disputes.csv", LABELS)],
-    ids=["a blank score", "a blank label", "named for the topic"],
-)
-def test_a_constant_label_is_not_given_to_a_file_with_outcomes_of_its_own(read, write, name, content):
-    path = write(content, name)
-    assert read(path, inputs=[{"topic": "predictions"}, DISPUTES]) == read(path)
+def test_a_constant_label_does_not_replace_a_files_own(read, write):
+    path = write(LABELS, "disputes.csv")
     assert read(path, inputs=[DISPUTES]) == read(path)
-
-
-def test_a_constant_label_is_not_given_to_another_inputs_scores(read, write):
-    path = write(SCORES.replace("score", "p") + "c,10,\n", "a.csv")
-    result = read(path, inputs=[DISPUTES, {"topic": "predictions", "fields": {"score": "p"}}])
-    assert (len(result.predictions), result.labels, result.rejected) == (2, [], {"no_score_or_label": 1})
 
 
 def test_a_constant_label_is_given_where_the_name_or_a_filter_says_so(read, write):
@@ -66,7 +54,7 @@ def test_the_rest_of_a_layout_outlasts_its_keys_and_headers(read, write):
 
 def test_rows_that_only_a_header_would_tell_apart_are_not_guessed_at(read, write):
     by_model = [{"topic": "scores", "where": {"$header.model": name}, "model": name} for name in "mn"]
-    with pytest.raises(UsageError, match="cannot tell which input of scores"):
+    with pytest.raises(UsageError, match="cannot tell which input of its topic"):
         read(write(SCORES, "scores.csv"), models="mn", inputs=by_model)
     with pytest.raises(MonitorError, match="no column 'score' or 'label'"):
         read(write("id,ts\na,20\n", "disputes.csv"), inputs=[DISPUTES | {"where": {"$header.type": "opened"}}])
@@ -77,18 +65,23 @@ def test_a_file_that_is_not_plain_either_is_told_its_inputs_columns(read, write)
         read(write("key,ts,truth\na,20,1\n", "labels.csv"), inputs=[NESTED | {"topic": "labels"}])
 
 
-def test_a_file_that_is_not_named_for_it_gets_no_constant_label(read, write):
-    with pytest.raises(MonitorError, match="no column 'score' or 'label'"):
-        read(write("id,ts,is_fraud\na,20,0\n", "truth.csv"), inputs=[DISPUTES])
-
-
 @pytest.mark.parametrize(
-    ("content", "other"),
-    [(LABELS, {"labels": {"positive": 0, "negative": 1}}), (SCORES, {"fields": {"version": {"value": "b"}}})],
+    ("name", "inputs"),
+    [
+        ("x.csv", [DISPUTES]),
+        ("x.csv", [{"topic": "first"}, DISPUTES]),
+        ("x.csv", [{"topic": "first"}, {"topic": "second", "weight": 20}]),
+        ("first-and-disputes.csv", [{"topic": "first"}, DISPUTES]),
+    ],
 )
-def test_inputs_that_fit_alike_and_mean_otherwise_are_not_guessed_between(read, write, content, other):
-    with pytest.raises(UsageError, match="put its topic in its name"):
-        read(write(content, "x.csv"), inputs=[{"topic": "first"}, {"topic": "second", **other}])
+def test_where_inputs_differ_it_asks(read, write, name, inputs):
+    with pytest.raises(UsageError, match="say which input reads it, with --input"):
+        read(write(SCORES, name), inputs=inputs)
+
+
+def test_a_topic_that_is_given_wins_over_the_name(read, write):
+    result = read(topics={str(write(SCORES, "disputes.csv")): "first"}, inputs=[{"topic": "first"}, DISPUTES])
+    assert (len(result.predictions), result.labels) == (2, [])
 
 
 def test_a_filter_applies_to_a_file_of_any_name(read, write):

@@ -61,7 +61,7 @@ def test_a_file_is_read_by_all_the_inputs_of_its_topic(read, write):
 
 def test_a_constant_label_is_not_given_to_a_file_of_predictions(read, write):
     inputs = [{"topic": "disputes", "fields": {"label": {"value": 1}}}, {"topic": "scores"}]
-    files = write("id,ts,score\na,10,0.7\nb,10,0.2\n", "a.csv"), write("id,ts\na,20\n", "disputes.csv")
+    files = write("id,ts,score\na,10,0.7\nb,10,0.2\n", "scores.csv"), write("id,ts\na,20\n", "disputes.csv")
     result = read(*files, inputs=inputs)
     assert result.labels == [(result.predictions[0][0], 20_000_000, True)]
 

@@ -79,10 +79,10 @@ def test_a_bad_row_is_not_rejected_if_it_is_later_than_until(read, write, caplog
     assert read(write("id,ts,score\nd,21,bad\n"), until=20 * SECOND).rejected == {}
 
 
-def test_a_file_takes_the_layout_that_fits_it(read, write):
+def test_a_file_takes_the_layout_of_its_topic(read, write):
     inputs = [{"topic": "scores"}, {"topic": "disputes", "fields": {"id": "after.key", "label": "after.fraud"}}]
-    scores = write("id,ts,p\n7,0,0.5\n", "a.csv")
-    labels = write(json.dumps({"ts": 5, "after": {"key": 7, "fraud": True}}), "b.jsonl")
+    scores = write("id,ts,p\n7,0,0.5\n", "scores.csv")
+    labels = write(json.dumps({"ts": 5, "after": {"key": 7, "fraud": True}}), "disputes.jsonl")
     result = read(scores, labels, inputs=inputs, fields={"score": "p"})
     assert result.labels == [(result.predictions[0][0], 5 * SECOND, True)]
 
@@ -96,5 +96,23 @@ def test_a_topic_in_the_files_name_decides_between_models(timeline, write):
 
     assert models("scores.csv") == ("fraud",)
     assert models("churn-scores-2026.csv") == ("churn",)
-    with pytest.raises(UsageError, match="fits several inputs, which differ in model"):
+    with pytest.raises(UsageError, match="say which input"):
         models("export.csv")
+
+
+def test_a_label_with_no_time_has_its_predictions(read, write):
+    labels, scores = write("id,label\nb,0\nx,1\na,1\n", "l.csv"), write("id,ts,score\na,10,1\nb,20,1\na,30,1\n")
+    assert sorted(label[1:] for label in read(labels, scores).labels) == [
+        (10 * SECOND, True),
+        (20 * SECOND, False),
+        (30 * SECOND, True),
+    ]
+
+
+def test_a_row_long_after_the_rest_is_named(timeline, write):
+    rows = "id,ts,score\n" + "a,2026-01-01,1\n" * 9
+    with timeline(write(rows + "z,2026-11-01,1\na,2026-01-02,1")) as events:
+        assert "line 11: 2026-11-01" in events.warnings["stray_times"]
+        assert "--until 2026-01-02" in events.warnings["stray_times"]
+    with timeline(write(rows + "z,2026-01-05,1")) as events:
+        assert not events.warnings

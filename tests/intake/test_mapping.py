@@ -1,3 +1,4 @@
+import itertools
 import json
 import random
 
@@ -146,11 +147,35 @@ def test_ignoring_a_value_keeps_the_usual_ones(reader):
     assert (result.verdicts, result.filtered) == ([1, 0], 1)
 
 
-@pytest.mark.parametrize("order", [1, -1])
-def test_a_delete_wins_over_a_label_of_the_same_time(order):
-    rig = Rig(layout={"delete": {"op": "d"}}).feed({"id": 1, "ts": T0, "score": 0.9})
-    report = rig.feed(*[{"id": 1, "ts": T0, "label": 1}, {"id": 1, "ts": T0, "op": "d"}][::order]).report(T0 + 1)
-    assert {(w["tp"], w["unlabelled"]) for w in report["series"][0]["windows"] if w["predictions"]} == {(0, 1)}
+@pytest.mark.parametrize("batch", [1, 2, 100])
+def test_the_changes_of_one_transaction_follow_the_logs_order(batch):
+    changes = {"tp": {"label": 1}, "fp": {"label": 0}, "unlabelled": {"op": "d"}}
+    for log in itertools.product(changes, repeat=3):
+        rig = Rig(layout={"delete": {"op": "d"}}).feed({"id": 1, "ts": T0, "score": 0.9})
+        for start in range(0, len(log), batch):
+            rig.feed(*({"id": 1, "ts": T0} | changes[change] for change in log[start : start + batch]))
+        assert {w[log[-1]] for w in rig.report(T0 + 1)["series"][0]["windows"] if w["predictions"]} == {1}, log
+
+
+def test_a_day_number_needs_its_format(reader):
+    message = {"id": 1, "label": 1, "ts": 20454}
+    assert "set time_format to days" in reader()(message).details
+    assert reader({"time_format": "days"})(message, message | {"ts": T0}).labels.ts.tolist() == [US, US]
+
+
+def test_ids_may_be_read_in_lower_case(reader, keys_of):
+    assert reader({"lowercase_ids": True})({"id": "AB-1", "label": 1}, {"id": 7, "label": 1}).keys == keys_of("ab-1", 7)
+
+
+def test_a_key_that_is_not_utf_8_is_rejected(reader):
+    result = reader({"fields": {"id": "$key"}})({"label": 1}, {"label": 1}, keys=[b"Z\xfcrich", b"Bern"])
+    assert (result.rejected, result.verdicts) == ([(0, "bad_id")], [1])
+    assert "not UTF-8" in result.details
+
+
+def test_true_matches_postgresqls_t_but_zero_is_not_f(reader):
+    read = reader({"unless": {"test": True, "sex": 0}})
+    assert read({"id": 1, "score": 0.1, "test": "t"}, {"id": 1, "score": 0.2, "test": "f", "sex": "F"}).scores == [0.2]
 
 
 @pytest.mark.parametrize(
