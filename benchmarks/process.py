@@ -13,6 +13,7 @@ from typing import Self
 from benchmarks.errors import BenchmarkError
 
 ROOT = Path(__file__).parent.parent
+_FIRST_RELEASE = "abb6c2e"
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,11 @@ class Finished:
 class Child:
     """Leaving its `with` block kills the process, if it still runs."""
 
-    def __init__(self, command: Sequence[object]) -> None:
+    def __init__(self, command: Sequence[object], folder: Path = ROOT) -> None:
         self._command = list(map(str, command))
         self._output, self._log = (tempfile.TemporaryFile("w+") for _ in range(2))  # noqa: SIM115
         self._started = time.monotonic()
-        self._process = subprocess.Popen(self._command, cwd=ROOT, stdout=self._output, stderr=self._log)
+        self._process = subprocess.Popen(self._command, cwd=folder, stdout=self._output, stderr=self._log)
         self.pid = self._process.pid
 
     def check_alive(self) -> None:
@@ -71,11 +72,19 @@ class Child:
         return BenchmarkError(f"{command} ended with status {status}:\n{self._log.read()[-3000:]}")
 
 
-def run(*command: object) -> Finished:
-    with Child(command) as child:
+def run(*command: object, folder: Path = ROOT) -> Finished:
+    with Child(command, folder) as child:
         return child.wait()
 
 
 def python(module: str, *arguments: object) -> list[object]:
     """The command that runs a module in this interpreter."""
     return [sys.executable, "-m", module, *arguments]
+
+
+def first_release(folder: Path) -> Path:
+    """Unpack its source from the repository's history. A module that is run in the folder returned is that one's."""
+    (target := folder / "first-release").mkdir()
+    run("git", "archive", "--output", archive := folder / "first-release.tar", _FIRST_RELEASE, "monitor")
+    run("tar", "-xf", archive, "-C", target)
+    return target

@@ -102,7 +102,7 @@ class Player:
         """With a sweep at each step. `stop_at` names an alert that ends it."""
         for now in range(self._read_to + every, int(at(until or self.days)) + 1, every):
             self.read((now - START + 0.5) / DAY)
-            for message in self.engine.sweep_at(now):
+            for message in self.engine.sweep_at(now, sparing=now + every <= at(until or self.days)):
                 (self.messages if isinstance(message, AlertMessage) else self.thresholds).append(message)
             if stop_at in self.firing:
                 break

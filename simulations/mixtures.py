@@ -11,10 +11,10 @@ from monitor.counts.arrays import Floats, Ints
 from monitor.counts.curve import Curve
 from monitor.counts.histogram import NEGATIVES, POSITIVES, Histogram
 from monitor.decide.recommend import Recommendation, recommend
+from monitor.decide.sample import Sample
 from monitor.decide.threshold_state import ThresholdState
 from monitor.labels.estimate import Estimate
 from monitor.window.grid import Grid
-from monitor.window.spans import Span
 
 EDGES = Grid((0, 1)).edges[:-1]
 WINDOW = Duration("7d")
@@ -34,14 +34,8 @@ def histogram(rows: Ints) -> Histogram:
 
 
 def advise(window: Histogram, policy: Policy, standing: ThresholdState | None = None, now: int = 0) -> Recommendation:
-    return recommend(
-        Estimate(window, "labelled"),
-        Span(WINDOW, "settled", now),
-        policy,
-        standing or ThresholdState.fresh(policy),
-        now,
-        None,
-    )
+    sample, state = Sample(Estimate(window, "labelled"), now - WINDOW, now), standing or ThresholdState.fresh(policy)
+    return recommend(sample, policy, state, now, WINDOW, None)
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,9 @@ def score_drift(inputs: RuleInputs, profile: Profile) -> tuple[Finding | None, P
         return None, profile
     estimator, latest = inputs.estimator, _latest_span(inputs)
     profile = replace(profile, deciles=_references(inputs, profile.deciles, latest))
-    recent = estimator.windows.histogram(estimator.series, latest)
+    start, recent = latest.start, estimator.windows.histogram(estimator.series, latest)
+    if (shifted_at := estimator.latest.shifted_at) and shifted_at > start:  # so that what came before hides nothing
+        start, recent = shifted_at, estimator.latest.since_the_shift.histogram
     if not profile.deciles or (size := int(recent.rows.sum())) < TUNING.least_rows:
         return None, profile
     reference, usual = profile.deciles[0], profile.usual_drift
@@ -51,10 +53,10 @@ def score_drift(inputs: RuleInputs, profile: Profile) -> tuple[Finding | None, P
         return None, replace(profile, drift_looks=looks, usual_drift=usual)
     before, after = reference.median, median(recent)
     summary = (
-        f"scores in the last {format_duration(inputs.now - latest.start)} differ from earlier settled ones "
+        f"scores in the last {format_duration(inputs.now - start)} differ from earlier settled ones "
         f"(PSI {index:.2f}); the median went from {before:.3g} to {after:.3g}"
     )
-    return Finding(summary=summary, since=inputs.since(latest.start), before=before, after=after), profile
+    return Finding(summary=summary, since=inputs.since(start), before=before, after=after), profile
 
 
 def _latest_span(inputs: RuleInputs) -> Span:
@@ -81,7 +83,8 @@ def _references(inputs: RuleInputs, known: list[Deciles], latest: Span) -> list[
 def flag_rate_shift(inputs: RuleInputs, profile: Profile) -> tuple[Finding | None, Profile]:
     """The last period's log-odds of a flag against the settled periods', in units of their own spread.
 
-    While it fires, only those from before the shift count, as the others would pass for spread.
+    The last period begins no earlier than a shift in the scores. While it fires, only those from before the
+    shift count, as the others would pass for spread.
     """
     if not _has_reference(inputs, profile):
         return None, profile
@@ -89,21 +92,23 @@ def flag_rate_shift(inputs: RuleInputs, profile: Profile) -> tuple[Finding | Non
     rows = feed.cohorts.rows[inputs.labels.statistics.versions.index(profile.version)].sum(axis=2)[::-1, ::-1]
     length = period // feed.width
     periods = rows[: len(rows) // length * length].reshape(-1, length, 2).sum(axis=1).T  # [flagged or not, age]
+    start = max(inputs.now - period, inputs.estimator.latest.shifted_at or 0)
+    last = rows[: max(length - (start - inputs.now + period) // feed.width, 1)].sum(axis=0)
     least_age = max(inputs.model.horizon, period, inputs.now - parse_time(firing.since) if firing else 0)
     settled = periods[:, -(-least_age // period) :]
     settled = settled[:, settled.any(axis=0)]
     count = settled.shape[1]
-    if count < (1 if firing else TUNING.least_periods) or min(periods[:, 0].sum(), settled.sum()) < TUNING.least_rows:
+    if count < (1 if firing else TUNING.least_periods) or min(last.sum(), settled.sum()) < TUNING.least_rows:
         return None, profile
-    usual, last = settled.sum(axis=1), periods[:, 0]
+    usual = settled.sum(axis=1)
     variance = float(np.average((log_odds(settled) - log_odds(usual)) ** 2, weights=settled.sum(axis=0)))
     spread = math.sqrt(max(variance, (1 / (last + 0.5)).sum()) * (count + 1) / max(count - 1, 1))
     bar = max(math.log(TUNING.notable_factor), TUNING.deviations * spread)
     if not inputs.passes(abs(float(log_odds(last) - log_odds(usual))), bar):
         return None, profile
-    before, after, lately = float(share(usual)), float(share(last)), format_duration(period)
+    before, after, lately = float(share(usual)), float(share(last)), format_duration(inputs.now - start)
     summary = f"the flag rate went from {before:.2%} in the settled window to {after:.2%} in the last {lately}"
-    return Finding(summary=summary, since=inputs.since(inputs.now - period), before=before, after=after), profile
+    return Finding(summary=summary, since=inputs.since(start), before=before, after=after), profile
 
 
 def _has_reference(inputs: RuleInputs, profile: Profile) -> bool:

@@ -6,7 +6,6 @@ from msgspec.structs import replace
 from monitor.alerts.alert import AlertKey, Finding
 from monitor.alerts.baselines import Baselines
 from monitor.alerts.drop_test import DropTest
-from monitor.alerts.remedy import remedy
 from monitor.alerts.rule_inputs import RuleInputs
 from monitor.alerts.sequential import TUNING, lowered
 from monitor.alerts.state import Profile
@@ -19,7 +18,6 @@ from monitor.labels.trials import COST, GOOD, OUTCOMES, figure, held_trials, sha
 from monitor.window.spans import tuned_span
 
 NAMES = ("recall_drop", "precision_drop", "cost_rise")
-_MEASURES = ("recall", "precision", "cost")
 _CHANGES = ("recall fell", "precision fell", "cost for each prediction rose")
 
 
@@ -108,7 +106,6 @@ def _finding(inputs: RuleInputs, test: DropTest, profile: Profile, measure: int,
         summary += f" where {field} is {value}"
     else:
         summary += f", mostly where {' or '.join(f'{name} is {text}' for name, text in blamed)}" * bool(blamed)
-        summary += f"; {remedy(inputs, _MEASURES[measure], old, began)}"
     segments = [{name: text} for name, text in blamed]
     return Finding(summary=summary, since=format_time(began), before=old, after=new, segments=segments)
 

@@ -12,7 +12,6 @@ from monitor.alerts.rules import MODEL_RULES, VERSION_RULES, Rule, S
 from monitor.alerts.state import AlertState
 from monitor.config.model import ModelConfig
 from monitor.config.times import format_time
-from monitor.decide.threshold_state import ThresholdStates
 from monitor.labels.estimator import ModelLabels
 from monitor.labels.history import Fading
 
@@ -31,9 +30,7 @@ class AlertEvaluator:
     def is_due(self, model: ModelConfig, now: int) -> bool:
         return self._state.judged_at != now - now % model.step or self._to_accept(model, now) is not None
 
-    def judge(
-        self, labels: Sequence[ModelLabels], thresholds: ThresholdStates, accepted: Counter[str], rejected: Counter[str]
-    ) -> None:
+    def judge(self, labels: Sequence[ModelLabels], accepted: Counter[str], rejected: Counter[str]) -> None:
         """`labels` are by decision."""
         state, statistics = self._state, labels[0].statistics
         now, model, tick = statistics.now, statistics.model, statistics.cadence.tick
@@ -59,7 +56,7 @@ class AlertEvaluator:
         state.pauses, state.orphans, state.rejects = noted.pauses, noted.orphans, noted.rejects
         state.profiles = lineage.remembered(statistics, state.profiles)
         for each in labels:
-            found |= self._of_versions(replace(inputs, labels=each, feed=each.statistics.feed), edge, thresholds)
+            found |= self._of_versions(replace(inputs, labels=each, feed=each.statistics.feed), edge)
         state.firing = [self._alert(key, found[key], inputs.alerts.get(key), edge) for key in sorted(found)]
         state.judged_at, self.idle = edge, not statistics.feed.predictions.any()
 
@@ -67,7 +64,7 @@ class AlertEvaluator:
         since = model.alerts.baseline_time
         return since if since is not None and since != self._state.accepted and since <= now else None
 
-    def _of_versions(self, inputs: RuleInputs, edge: int, thresholds: ThresholdStates) -> dict[AlertKey, Finding]:
+    def _of_versions(self, inputs: RuleInputs, edge: int) -> dict[AlertKey, Finding]:
         """For one decision. A retired version raises no alert, but its baselines are kept up for its successor."""
         statistics, profiles = inputs.labels.statistics, self._state.profiles
         decision, held = statistics.decision, statistics.versions
@@ -84,11 +81,10 @@ class AlertEvaluator:
         for version, place in places.items():
             if version not in held:
                 continue
-            profile, threshold = profiles[place], thresholds.get((version, decision))
+            profile = profiles[place]
             own = replace(
                 inputs,
                 key=AlertKey("", version, decision),
-                recommended=threshold.recommended if threshold else statistics.sides.in_force.of(version),
                 predecessor=next((profiles[places[v]] for v in held if v == profile.predecessor and v in places), None),
             )
             if not lineage.is_retired(statistics, version):

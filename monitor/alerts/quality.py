@@ -9,7 +9,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from monitor.alerts.alert import Finding
-from monitor.alerts.remedy import remedy
 from monitor.alerts.rule_inputs import RuleInputs
 from monitor.alerts.sequential import log_odds
 from monitor.alerts.state import Profile
@@ -50,9 +49,8 @@ def constraint_broken(inputs: RuleInputs, profile: Profile) -> tuple[Finding | N
         f"{measure.replace('_', ' ')} is {value:.4g}, {'under' if value < limit else 'over'} {key} ({limit:g})"
         for key, measure, value, limit in broken
     )
-    _, measure, value, limit = broken[0]
-    summary = f"{faults}; {remedy(inputs, measure, limit)}"
-    return Finding(summary=summary, since=inputs.since(inputs.now), before=limit, after=value), profile
+    *_, value, limit = broken[0]
+    return Finding(summary=faults, since=inputs.since(inputs.now), before=limit, after=value), profile
 
 
 def _broken(estimator: Estimator, surely: bool) -> Iterator[tuple[str, str, float, float]]:

@@ -28,7 +28,6 @@ class RuleInputs(Struct, frozen=True, kw_only=True):
     rejected: Counter[str]  # likewise, by reason
     alerts: dict[AlertKey, Alert]  # those that were firing before this edge
     key: AlertKey = AlertKey("")  # of the alert that is being judged
-    recommended: float = 0  # the threshold, for a version's rules
     predecessor: Profile | None = None  # of the version, while it has predictions held
 
     @property

@@ -37,3 +37,6 @@ VERSION_RULES: list[Rule[Profile]] = [
 ]
 OF_A_MODEL = tuple(name for rule in MODEL_RULES for name in rule.names)
 OF_A_VERSION = tuple(name for rule in VERSION_RULES for name in rule.names)
+CURED_BY_A_MOVE = (*drops.NAMES, "constraint_broken", "flag_rate_shift")
+WITH_ADVICE = (*CURED_BY_A_MOVE, "score_drift")
+"""These quote the recommendation."""

@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import GetCoreSchemaHandler
 from pydantic_core import CoreSchema, core_schema
 
-from monitor.config.times import DAY, parse_duration
+from monitor.config.times import DAY, HOUR, MINUTE, SECOND, parse_duration
 
 _LONGEST = 3660 * DAY
 
@@ -21,6 +21,15 @@ class Duration(int):
             raise ValueError(f"{text} is over ten years")
         duration.text = text
         return duration
+
+    @classmethod
+    def of(cls, length: int) -> "Duration":
+        """Exactly, in whole seconds, like 2d6h."""
+        parts = []
+        for unit, size in (("d", DAY), ("h", HOUR), ("m", MINUTE), ("s", SECOND)):
+            count, length = divmod(length, size)
+            parts += [f"{count}{unit}"] * bool(count)
+        return cls("".join(parts) or "0s")
 
     def __str__(self) -> str:
         return self.text

@@ -59,17 +59,22 @@ class Guardrails(Section):
     """Limits on how a recommendation moves."""
 
     min_positives: Annotated[int, Field(ge=1)] = 50
-    """The fewest labelled positives in the tuned window that can move it. It takes as many negatives."""
+    """The fewest labelled positives in the latest stretch that can move it. It takes as many negatives."""
     cooldown: Duration | None = None
     """The least time between two moves. Defaults to an eighth of the tuned window, and at most 20h."""
-    max_step: Annotated[float, Field(gt=1)] = 2
-    """The greatest factor by which one move may raise or lower the flag rate."""
+    max_step: Annotated[float, Field(gt=1)] | None = None
+    """The greatest factor by which one move may raise or lower the flag rate. Defaults to 2, which after a shift
+    in the scores counts from the flag rate before it."""
     min_threshold: float | None = None
     max_threshold: float | None = None
 
     def allow(self, threshold: float) -> bool:
         low, high = self.min_threshold, self.max_threshold
         return (low is None or low <= threshold) and (high is None or threshold <= high)
+
+    @property
+    def step_factor(self) -> float:
+        return self.max_step or 2
 
     def cooldown_for(self, window: int) -> int:
         """The default stays under a day, so that a daily sweep that runs a little early can still move."""

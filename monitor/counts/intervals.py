@@ -27,3 +27,8 @@ def wilson(share: N, size: N, z: float) -> tuple[N, N]:
     centre = (share * size + z * z / 2) / (size + z * z)
     reach = z * abs(size * share * (1 - share) + z * z / 4) ** 0.5 / (size + z * z)
     return (centre - reach) * (share > 0), (centre + reach) * (share < 1) + (share >= 1)
+
+
+def normal_score(rank: N) -> N:
+    """Tukey's lambda approximation of the normal quantile."""
+    return 4.91 * (rank**0.14 - (1 - rank) ** 0.14)  # type: ignore[no-any-return]

@@ -1,18 +1,16 @@
-"""One version's recommendations: from the settled window or, while it is young, provisionally from the recent one."""
+"""One version's recommendations, for all its decisions."""
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
-
-from msgspec import structs
 
 from monitor.config.policy import Policy
 from monitor.decide.holds import BEHIND, first_hold
 from monitor.decide.recommend import Recommendation, recommend
+from monitor.decide.sample import sample_of
 from monitor.decide.threshold_state import ThresholdState
 from monitor.decide.traffic import newest_traffic
 from monitor.labels.estimator import Estimator
-from monitor.window.spans import tuned_span
+from monitor.labels.latest import LatestStretch
 
 
 def advise(
@@ -29,7 +27,7 @@ def advise(
         ceiling = min((min(other.threshold, other.recommended) for other in above), default=math.inf)
         estimator = estimators[decision]
         policy = _between(estimator.policy, estimator.model.threshold_range, floor, ceiling, standing.recommended)
-        advice[decision] = _recommend(estimator, policy, standing, caught_up)
+        advice[decision] = _recommend(estimator.latest, policy, standing, caught_up)
         floor = max(standing.threshold, standing.recommended, advice[decision].threshold)
     return advice
 
@@ -46,23 +44,7 @@ def _between(policy: Policy, limits: tuple[float, float], floor: float, ceiling:
     return policy.model_copy(update={"guardrails": rails.model_copy(update=bounds)})
 
 
-def _recommend(estimator: Estimator, policy: Policy, standing: ThresholdState, caught_up: bool) -> Recommendation:
-    now, hold = estimator.now, first_hold(estimator) if caught_up else BEHIND
-    firm, traffic = standing, newest_traffic(estimator) if policy.constraints.max_flags_per_day else None
-    if standing.provisional:  # it never came into force, so real steps go from the threshold that did
-        firm = replace(standing, recommended=standing.threshold, moved_at=None)
-    advice = recommend(estimator.tuned, estimator.tuned_span, policy, firm, now, hold, traffic)
-    if (
-        advice.hold == "too_few_labels"
-        and estimator.young
-        and (standing.provisional or estimator.reference is not estimator)
-    ):
-        recent = tuned_span(estimator.model, now, "recent")
-        if (estimate := estimator.estimate(estimator.series, recent)).basis == "corrected":
-            advice = recommend(estimate, recent, policy, standing, now, first_hold(estimator.reference), traffic)
-            return structs.replace(
-                advice, provisional=True, reason=f"provisional, until labels settle: {advice.reason}"
-            )
-    if advice.hold and standing.provisional:
-        return structs.replace(advice, provisional=True, threshold=standing.recommended)
-    return advice
+def _recommend(stretch: LatestStretch, policy: Policy, state: ThresholdState, caught_up: bool) -> Recommendation:
+    estimator, hold = stretch.estimator, first_hold(stretch) if caught_up else BEHIND
+    traffic = newest_traffic(estimator) if policy.constraints.max_flags_per_day else None
+    return recommend(sample_of(stretch), policy, state, estimator.now, estimator.tuned_span.window, hold, traffic)

@@ -33,6 +33,7 @@ class Feasibility:
     """Where a window's edges stand with the constraints."""
 
     def __init__(self, curve: Curve) -> None:
+        self._curve = curve
         self._floors = list(_floors(curve))
         self._within = curve.shortfall == 0
         self.plausible: Mask = self._within & ~np.isnan(curve.merit)  # by the window's own rows, without confidence
@@ -44,6 +45,11 @@ class Feasibility:
 
     def breaks(self, edge: int) -> bool:
         return not self._within[edge]
+
+    def flags_too_many(self, edge: int) -> bool:
+        """That needs no labels."""
+        most, used = self._curve.goal.constraints.max_flag_rate, self._curve.budget_used
+        return bool((most is not None and self._curve.flag_rate[edge] > most) or (used is not None and used[edge] > 1))
 
     def verdict(self, edge: int) -> Verdict:
         if self.breaks(edge):

@@ -2,18 +2,18 @@
 
 from msgspec import Struct
 
+from monitor.config.duration import Duration
 from monitor.config.times import format_time
 from monitor.counts.confusion import defined
 from monitor.counts.histogram import NEGATIVES, POSITIVES, UNLABELLED
 from monitor.counts.intervals import Z_TWO_SIDED
 from monitor.counts.point import Point
-from monitor.decide.gain import ObjectiveGain
-from monitor.labels.estimate import Estimate
-from monitor.window.spans import Span
+from monitor.decide.options import Options
+from monitor.decide.sample import Sample
 
 
 class Evidence(Struct, frozen=True, kw_only=True):
-    """All of it is over the tuned window. Counts are plain rows."""
+    """All of it is over the latest stretch. Counts are plain rows."""
 
     objective: str
     before: Point  # at the threshold in force
@@ -28,10 +28,10 @@ class Evidence(Struct, frozen=True, kw_only=True):
     end: str
 
 
-def gather_evidence(estimate: Estimate, stakes: ObjectiveGain, span: Span, before: int, after: int) -> Evidence:
-    curve = stakes.curve
+def gather_evidence(options: Options, sample: Sample, before: int, after: int) -> Evidence:
+    curve, estimate = options.curve, options.estimate
     rows, in_force = curve.histogram.rows.sum(axis=1).tolist(), estimate.point(curve.goal, before)
-    gain = stakes.gain(before, after)
+    gain = options.gain.gain(before, after)
     known = estimate.usable and not (curve.goal.objective == "cost" and in_force.cost is None)
     value, reach = defined(gain.value) if known else None, Z_TWO_SIDED * gain.error
     return Evidence(
@@ -43,7 +43,7 @@ def gather_evidence(estimate: Estimate, stakes: ObjectiveGain, span: Span, befor
         positives=rows[POSITIVES],
         negatives=rows[NEGATIVES],
         unlabelled=rows[UNLABELLED],
-        window=str(span.window),
-        start=format_time(span.start),
-        end=format_time(span.end),
+        window=str(Duration.of(sample.end - sample.start)),
+        start=format_time(sample.start),
+        end=format_time(sample.end),
     )

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from monitor.config.policy import Costs
 from monitor.counts.arrays import Array, Floats
 from monitor.counts.confusion import Confusion, ratio
 from monitor.counts.curve import Curve
-from monitor.counts.histogram import NEGATIVES, POSITIVES
+from monitor.counts.histogram import NEGATIVES, POSITIVES, Histogram
 
 _PADDING = 0.5  # rows in each cell, as in Jeffreys' prior, so that every ratio has a slope
 
@@ -30,8 +31,9 @@ class ObjectiveGain:
     Where costs scale with amounts, a row weighs what it has at stake, relative to the mean of its class.
     """
 
-    def __init__(self, curve: Curve) -> None:
-        self.curve = curve
+    def __init__(self, curve: Curve, detail: Histogram | None = None) -> None:
+        """How much amounts vary is measured on `detail`, if the curve's own bins have been smoothed."""
+        self.curve, self._detail = curve, detail or curve.histogram
         self.weights: Floats = curve.histogram.weights[:2].astype(float)  # [class, bin]
         self.squares: Floats = curve.histogram.squares[:2].astype(float)  # [class, bin]
         # By class: the effective number of labels, before any amounts come in.
@@ -102,10 +104,10 @@ class ObjectiveGain:
             return Confusion(-costs.tp, -costs.fp, -costs.fn, -costs.tn)
         means = []
         for kind in (NEGATIVES, POSITIVES):
-            saved = -_flagging(kind, self.weights[kind]).cost(costs, _flagging(kind, amounts[kind]))
+            saved = _saved(kind, self.curve.histogram, costs)
             means.append(mean := float(saved.sum() / (self.weights[kind].sum() or math.inf)))
             if mean:
-                self.squares[kind] *= 1 + _dispersion(saved / mean, self.weights[kind], self.squares[kind])
+                self.squares[kind] *= 1 + _dispersion(kind, self._detail, costs)
                 self.weights[kind] = saved / mean
         return Confusion(means[POSITIVES], means[NEGATIVES], 0.0, 0.0)
 
@@ -115,13 +117,20 @@ def _kish(weight: float, squares: float) -> float:
     return weight * weight / squares if squares else 0
 
 
-def _flagging(kind: int, sums: Array) -> Confusion[Array]:
-    """By bin: how the cells change when its rows of one class are flagged."""
-    same = np.zeros_like(sums)
-    return Confusion(sums, same, -sums, same) if kind == POSITIVES else Confusion(same, sums, same, -sums)
+def _saved(kind: int, histogram: Histogram, costs: Costs) -> Floats:
+    """By bin: what flagging its rows of one class saves."""
+
+    def flagging(sums: Array) -> Confusion[Array]:
+        same = np.zeros_like(sums)
+        return Confusion(sums, same, -sums, same) if kind == POSITIVES else Confusion(same, sums, same, -sums)
+
+    assert histogram.amounts is not None
+    return np.asarray(-flagging(histogram.weights[kind]).cost(costs, flagging(histogram.amounts[kind])))
 
 
-def _dispersion(scaled: Floats, weights: Floats, squares: Floats) -> float:
-    """The variance of the rows' scale, whose mean is 1, from its spread between bins, as in one-way ANOVA."""
-    filled = weights > 0
-    return float(((scaled - weights)[filled] ** 2 / squares[filled]).sum()) / max(int(filled.sum()) - 1, 1)
+def _dispersion(kind: int, histogram: Histogram, costs: Costs) -> float:
+    """The variance of what a row saves, over its squared mean: from the spread between bins, as in one-way ANOVA."""
+    saved, weights, squares = _saved(kind, histogram, costs), histogram.weights[kind], histogram.squares[kind]
+    filled, mean = weights > 0, float(saved.sum()) / (float(weights.sum()) or math.inf)
+    gaps = saved / mean - weights if mean else 0 * weights
+    return float((gaps[filled] ** 2 / squares[filled]).sum()) / max(int(filled.sum()) - 1, 1)

@@ -10,32 +10,40 @@ from monitor.counts.curve import Curve
 from monitor.counts.histogram import NEGATIVES, POSITIVES
 from monitor.decide.constraints import Feasibility
 from monitor.decide.holds import Hold
+from monitor.labels.estimate import Estimate
 
 _Z_SKILL = 3.0
 """By how many standard errors the ROC AUC must pass one half."""
 _Z_FRESH, _Z_GROWTH, _Z_SEASONED = 2.1, 0.3, 4.5
 """The evidence that replaces a new threshold, what each window of age adds, and the most."""
+_Z_CHANGED = 3.0
+"""The least after a change, since the stretch was chosen for being unusual."""
 _LEAST_BETWEEN = 20
 """The labelled rows, in Kish's effective number, that can speak for more than twice as many."""
 _LEAST_PROGRESS = 0.1
 """The share of the allowed step below which a step is not worth a cooldown."""
 
 
-def too_few_labels(sizes: list[float], guardrails: Guardrails) -> Hold | None:
+def too_few_labels(sizes: list[float], guardrails: Guardrails, when: str = "in the window") -> Hold | None:
     """With fewer of either class, the optimum is mostly noise."""
     for kind, name in ((POSITIVES, "positives"), (NEGATIVES, "negatives")):
         if (size := round(sizes[kind])) < guardrails.min_positives:
             return Hold(
                 "too_few_labels",
-                f"the tuned window has labels worth {size} {name}, and {guardrails.min_positives} are needed; "
-                "wait for more, or lengthen the longest window",
+                f"the labels {when} are worth {size} {name}, and {guardrails.min_positives} are needed",
             )
     return None
 
 
-def too_few_between(curve: Curve, start: int, target: int) -> Hold | None:
+def too_early(estimate: Estimate, when: str) -> Hold | None:
+    if estimate.usable:
+        return None
+    return Hold("too_few_labels", f"labels are still coming {when}, and too little has settled to tell how many")
+
+
+def too_few_between(estimate: Estimate, start: int, target: int) -> Hold | None:
     """A move is about the predictions between two thresholds. A handful of weighted ones cannot speak for them."""
-    histogram, between = curve.histogram, slice(*sorted((start, target)))
+    histogram, between = estimate.as_counted, slice(*sorted((start, target)))
     weight, squares = (float(sums[:2, between].sum()) for sums in (histogram.weights, histogram.squares))
     labels, rows = weight * weight / squares if squares else 0, max(int(histogram.rows[:, between].sum()), weight)
     if labels >= min(_LEAST_BETWEEN, rows / 2):
@@ -75,14 +83,17 @@ def constraints_infeasible(feasibility: Feasibility) -> Hold | None:
     return Hold("constraints_infeasible", "no threshold meets the constraints; see the nearest miss, and relax one")
 
 
-def evidence_needed(moved_at: int | None, now: int, window: int) -> float:
+def evidence_needed(moved_at: int | None, changed_at: int | None, now: int, window: int) -> float:
     """The standard errors by which another threshold must win.
 
     Every sweep is one more look, so a fixed bar would be passed by chance sooner or later. As in a sequential test,
     the bar rises with the windows that a threshold has stood for. A configured one counts as one window old.
+    A change in the scores or their meaning starts the count again.
     """
     age = 1 if moved_at is None else max(now - moved_at, 0) / window
-    return min(_Z_FRESH + _Z_GROWTH * age, _Z_SEASONED)
+    if changed_at is not None:
+        age = min(age, (now - changed_at) / window)
+    return min(max(_Z_FRESH + _Z_GROWTH * age, 0 if changed_at is None else _Z_CHANGED), _Z_SEASONED)
 
 
 def cooldown_left(moved_at: int | None, now: int, cooldown: int) -> int:

@@ -7,7 +7,7 @@ from monitor.config.times import format_duration, format_time
 from monitor.counts.cohorts import Triangle
 from monitor.counts.histogram import NEGATIVES, POSITIVES, Histogram
 from monitor.counts.intervals import wilson
-from monitor.labels.estimator import Estimator
+from monitor.labels.latest import LatestStretch
 from monitor.labels.outages import Outage
 from monitor.window.ledger import Repeats
 from monitor.window.spans import Span
@@ -27,17 +27,18 @@ class Hold:
 BEHIND = Hold("behind", "the input has not been read to its end; this clears once the monitor catches up")
 
 
-def first_hold(estimator: Estimator) -> Hold | None:
+def first_hold(stretch: LatestStretch) -> Hold | None:
     """The first reason, beyond the number of labels and what they favour, not to move a version's threshold."""
-    model, tuned = estimator.model, estimator.tuned
+    estimator, evidence = stretch.estimator, stretch.evidence
+    model, shifted_at = estimator.model, stretch.shifted_at or 0
+    outages = [outage for outage in estimator.outages if outage.until is None or outage.until > shifted_at]
+    delays = estimator.statistics.triangle(estimator.reference.version)
     return (
         conflicting_ids(estimator.windows.ledger.counts.lately)
-        or labels_stopped(estimator.labels.history.outages, estimator.tuned_span)
-        or scores_out_of_range(tuned.histogram, model.score_range)
-        or (Hold(tuned.doubt.name, tuned.doubt.message) if tuned.doubt else None)
-        or horizon_too_short(
-            estimator.statistics.triangle(estimator.version), estimator.tuned_span, model.horizon or model.step
-        )
+        or labels_stopped(outages, estimator.tuned_span)
+        or scores_out_of_range(evidence.histogram, model.score_range)
+        or (Hold(evidence.doubt.name, evidence.doubt.message) if evidence.doubt else None)
+        or horizon_too_short(delays, estimator.tuned_span, model.horizon or model.step)
     )
 
 

@@ -9,14 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.counts.arrays import Array, Floats
-from monitor.counts.confusion import N
 from monitor.counts.histogram import NEGATIVES, POSITIVES
+from monitor.counts.intervals import normal_score
 from monitor.decide.gain import ObjectiveGain
 
 _BANDWIDTH = 2.0  # times the spread of the scarcer class, times its size to the power -1/5
 _REACH = 3.0  # bandwidths, beyond which the Gaussian kernel is cut off
 _TRUSTED = 1.0  # bandwidths, within which the fit is used
-_BIAS = 0.15  # in log odds: the error of smoothing itself, which outweighs the noise in a large window
+_BIAS = 0.08  # in log odds: the error of smoothing itself, which outweighs the noise in a large window
 _FEWEST_BINS = 8
 _RIDGE = np.diag([1e-3, 1e-2, 4.0])
 _MOST_STEPS = 12
@@ -54,8 +54,8 @@ def fit_around(stakes: ObjectiveGain, edge: int, chance: float) -> LocalFit | No
         return None
     mass = stakes.weights[NEGATIVES] + stakes.weights[POSITIVES]
     through = mass.cumsum()
-    position = _normal_score((through - mass / 2) / through[-1])  # of each bin's mid-rank
-    centre = _normal_score(float(through[edge - 1] / through[-1]) if edge else 0.0)
+    position = normal_score((through - mass / 2) / through[-1])  # of each bin's mid-rank
+    centre = normal_score(float(through[edge - 1] / through[-1]) if edge else 0.0)
     width = _bandwidth(stakes, position)
     if not width > 0:
         return None
@@ -85,11 +85,6 @@ def fit_around(stakes: ObjectiveGain, edge: int, chance: float) -> LocalFit | No
 def _separable(stakes: ObjectiveGain) -> bool:
     negatives, positives = stakes.weights > 0
     return not negatives[positives.argmax() + 1 :].any()
-
-
-def _normal_score(rank: N) -> N:
-    """Tukey's lambda approximation of the normal quantile."""
-    return 4.91 * (rank**0.14 - (1 - rank) ** 0.14)  # type: ignore[no-any-return]
 
 
 def _bandwidth(stakes: ObjectiveGain, position: Floats) -> float:

@@ -1,4 +1,4 @@
-"""From the tuned window to a recommendation."""
+"""From a sample to a recommendation."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -8,19 +8,16 @@ from msgspec import Struct
 
 from monitor.config.policy import Policy
 from monitor.config.times import format_duration
-from monitor.counts.curve import Curve
 from monitor.counts.point import Point
 from monitor.counts.traffic import Traffic
-from monitor.decide import guardrails
-from monitor.decide.constraints import Feasibility, Verdict, daily_floor
+from monitor.decide import guardrails, reasons
+from monitor.decide.constraints import Verdict, daily_floor
 from monitor.decide.evidence import Evidence, gather_evidence
-from monitor.decide.gain import ObjectiveGain
 from monitor.decide.holds import Hold
-from monitor.decide.optimum import Optimum
+from monitor.decide.options import Options
+from monitor.decide.sample import Sample
 from monitor.decide.threshold_state import ThresholdState
-from monitor.labels.estimate import Estimate
-from monitor.labels.warnings import NO_AMOUNTS
-from monitor.window.spans import Span
+from monitor.labels.shift import Shift
 
 _OF_LABELS = {
     "too_few_labels",
@@ -32,6 +29,10 @@ _OF_LABELS = {
     "no_better_than_random",
 }
 _WELL_USED = 0.8  # of a daily budget
+_Z_EARLIER = 2.5  # by which the optimum must beat what the threshold did before a shift, to be taken in its place
+_Z_SECOND_OPINION = 2.0
+_FAR_MORE = 4  # times the scores
+_ROUGH = 0.025  # of the flag rate
 
 
 class Recommendation(Struct, frozen=True, kw_only=True):
@@ -40,122 +41,145 @@ class Recommendation(Struct, frozen=True, kw_only=True):
     hold: str | None = None  # the name of the rule that holds
     best: float | None  # the estimated optimum, before guardrails
     threshold: float  # what is recommended after them
-    provisional: bool = False  # from the recent view, for a young version; `auto` never applies it
+    provisional: bool = False  # always; the key is part of the report's format
     constraints: Verdict | None = None  # at that threshold; None if there are none
     nearest_miss: Point | None = None  # when no threshold meets the constraints
+    shift: Shift | None = None  # the last in the scores, unless they have come back
     evidence: Evidence
 
 
 def recommend(
-    estimate: Estimate,
-    span: Span,
+    sample: Sample,
     policy: Policy,
-    standing: ThresholdState,
+    state: ThresholdState,
     now: int,
+    window: int,
     hold: Hold | None,
     traffic: Traffic | None = None,
 ) -> Recommendation:
-    """`hold` is any reason not to move that the histogram alone cannot show.
+    """`hold` is any reason not to move that the sample alone cannot show. `window` is the model's longest.
 
     Steps go from the last recommendation, whether or not it is in force, so `advise` is a dry run of `auto`.
     """
-    case = _Case(estimate, policy, standing, traffic)
-    hold = hold or case.hold(now, span.window)
-    if hold is None:
-        step = case.step(now, span.window)
-    elif hold.name in _OF_LABELS and (by_budget := case.step_without_labels(now, span.window)):
-        step, hold = by_budget, None
+    mover = _Mover(sample, policy, state, now, window, traffic)
+    options, step = mover.options, mover.step(hold)
+    threshold = state.recommended if step.edge == mover.start else options.threshold(step.edge)
+    evidence = gather_evidence(options, sample, options.edge(state.threshold), step.edge)
+    moving = threshold != state.threshold
+    if moving:
+        gain = reasons.gain(evidence, sample.when)
+        parts = [step.reason, gain] if step.hold else [gain, step.reason]
     else:
-        step = _Step(case.start, hold.reason)
-    threshold = standing.recommended if step.edge == case.start else case.threshold(step.edge)
-    status: Literal["update", "keep", "hold"] = (
-        "hold" if hold else "keep" if threshold == standing.threshold else "update"
-    )
-    by_hand = status == "update" and policy.mode == "advise"
+        advice = reasons.readings(sample.shift) if sample.shift and mover.new_scores else ""
+        parts = [step.reason or reasons.no_cause(evidence, sample.when, yet=bool(advice)), advice]
+    if moving and not step.hold and policy.mode == "advise":
+        parts.append(f"set the serving threshold to {threshold}")
     return Recommendation(
-        status=status,
-        reason=f"{step.reason}; set the serving threshold to {threshold}" if by_hand else step.reason,
-        hold=hold.name if hold else None,
-        best=None if case.optimum is None else case.threshold(case.optimum.edge),
+        status="hold" if step.hold else "update" if moving else "keep",
+        reason="; ".join(filter(None, parts)),
+        hold=step.hold,
+        best=None if options.optimum is None else options.threshold(options.optimum.edge),
         threshold=threshold,
-        constraints=case.verdict(step.edge),
-        nearest_miss=case.nearest_miss(),
-        evidence=gather_evidence(case.estimate, case.stakes, span, case.in_force, step.edge),
+        constraints=options.verdict(step.edge),
+        nearest_miss=options.nearest_miss(),
+        shift=sample.shift,
+        evidence=evidence,
     )
 
 
 @dataclass(frozen=True)
 class _Step:
     edge: int
-    reason: str
+    reason: str = ""
+    hold: str | None = None
 
 
-class _Case:
-    """One window, and where the threshold stands in it. Edges are those of the occupied bins."""
+class _Mover:
+    """It moves only for a cause, and then only as far and as soon as the guardrails allow."""
 
-    def __init__(self, estimate: Estimate, policy: Policy, standing: ThresholdState, traffic: Traffic | None) -> None:
-        self._policy, self._guardrails, self._moved_at = policy, policy.guardrails, standing.moved_at
-        histogram = estimate.histogram
-        bounded = guardrails.bounded_edges(histogram.edges, self._guardrails)
-        marks = [histogram.edge(standing.threshold), histogram.edge(standing.recommended), *bounded[:1], *bounded[-1:]]
-        if traffic is not None:
-            marks += np.minimum(traffic.rows.nonzero()[0], len(histogram.edges) - 1).tolist()
-        self.estimate = estimate.occupied(marks)
-        histogram = self.estimate.histogram
-        self.in_force, self.start = histogram.edge(standing.threshold), histogram.edge(standing.recommended)
-        self._curve = Curve(histogram, policy, traffic)
-        self.stakes, self._feasibility = ObjectiveGain(self._curve), Feasibility(self._curve)
-        self._both_classes = all(self.stakes.labels)
-        self._unpriced = policy.objective == "cost" and estimate.lacks_amounts(policy)
-        self._misleading = estimate.basis == "selective" or self._unpriced
-        solvable = self._both_classes and not self._misleading and self._feasibility.plausible.any()
-        self.optimum = Optimum(self.stakes, self._feasibility) if solvable else None
-
-    def threshold(self, edge: int) -> float:
-        return float(self._curve.histogram.edges[edge])
-
-    def hold(self, now: int, window: int) -> Hold | None:
-        return (
-            (Hold("no_amounts", NO_AMOUNTS) if self._unpriced else None)
-            or guardrails.too_few_labels(self.stakes.labels, self._guardrails)
-            or guardrails.no_better_than_random(self._curve, self.stakes.labels)
-            or guardrails.too_little_traffic(self._curve)
-            or guardrails.constraints_infeasible(self._feasibility)
-            or self._too_few_between(now, window)
+    def __init__(
+        self, sample: Sample, policy: Policy, state: ThresholdState, now: int, window: int, traffic: Traffic | None
+    ) -> None:
+        self._sample, self._policy, self._state, self._now, self._window = sample, policy, state, now, window
+        marked = [state.threshold, state.recommended, *filter(None, [sample.earlier_threshold])]
+        priced = policy.costs is not None and policy.costs.per_amount is not None
+        self.options = Options(
+            sample.estimate, policy, marked, traffic, sample.detail() if sample.detail and priced else None
         )
+        self.start, edges = self.options.edge(state.recommended), self.options.curve.histogram.edges
+        self._bounded = guardrails.bounded_edges(edges, policy.guardrails) or range(self.start, self.start + 1)
+        self.new_scores = (sample.shifted_at or 0) > (state.moved_at or 0)  # since the last move
 
-    def _too_few_between(self, now: int, window: int) -> Hold | None:
-        if self.optimum is None or not (hold := guardrails.too_few_between(self._curve, self.start, self.optimum.edge)):
+    def step(self, hold: Hold | None) -> _Step:
+        outcome = hold or self.options.hold(self._sample.when) or self._by_labels()
+        if isinstance(outcome, _Step):
+            return outcome
+        by_budget = self._by_budget() if outcome.name in _OF_LABELS else None
+        return by_budget or _Step(self.start, outcome.reason, outcome.name)
+
+    def _by_labels(self) -> _Step | Hold:
+        options, start, sample = self.options, self.start, self._sample
+        assert options.optimum is not None
+        here, target = options.threshold(start), options.optimum.edge
+        if start not in self._bounded:
+            return self._towards(target, f"{here} is out of bounds")
+        z = guardrails.evidence_needed(self._state.moved_at, sample.changed_at, self._now, self._window)
+        if (earlier := self._earlier(target)) is not None:
+            return self._towards(earlier, "")
+        if not options.favours_leaving(start, z):
+            return _Step(start)
+        broken = options.feasibility.breaks(start)
+        reason = f"{here} breaks a constraint, and {options.threshold(target)} does not" if broken else ""
+        if options.feasibility.flags_too_many(start):
+            return self._towards(target, reason)
+        if hold := guardrails.too_few_between(options.estimate, start, target):
+            return hold
+        return self._borne_out(target, reason)
+
+    def _borne_out(self, target: int, reason: str) -> _Step | Hold:
+        """A second opinion must agree with the direction, and sets how far a threshold may rise."""
+        options, start, sample = self.options, self.start, self._sample
+        opinion = sample.before_raising() if target > start else sample.before_lowering()
+        if opinion:
+            other = Options(opinion.estimate, self._policy, [options.threshold(start)], options.curve.traffic)
+            rates = options.curve.flag_rate
+            there = other.flagging(rates[start]) if opinion.by_flag_rate else other.edge(options.threshold(start))
+            if other.optimum is None or other.hold("") or not other.favours_leaving(there, _Z_SECOND_OPINION):
+                return _Step(start, opinion.lacking)
+            if (other.optimum.edge - there) * (target - start) <= 0:
+                return _Step(start, opinion.lacking)
+            if hold := guardrails.too_few_between(other.estimate, there, other.optimum.edge):
+                return hold
+            if target > start and opinion.by_flag_rate:
+                target = max(min(target, options.flagging(other.curve.flag_rate[other.optimum.edge])), start)
+            elif target > start:
+                target = min(target, options.edge(other.threshold(other.optimum.edge)))
+        return self._towards(target, reason)
+
+    def _earlier(self, target: int) -> int | None:
+        """What does as the threshold did before the scores changed, if labels say that each rank means what it did.
+
+        Many labels stood behind it then, so the few since must clearly beat it.
+        """
+        sample, options = self._sample, self.options
+        if not sample.trust_earlier or sample.earlier_threshold is None:
             return None
-        most = self._policy.constraints.max_flag_rate
-        needs_no_labels = self.start not in self._bounded or (
-            most is not None and self._curve.flag_rate[self.start] > most
-        )
-        moves = self.step(now, window).edge != self.start
-        return hold if moves and not needs_no_labels else None
+        edge = options.edge(sample.earlier_threshold)
+        due = (edge - self.start) * (target - self.start) > 0 if self.new_scores else self._was_rough(edge)
+        sound = due and options.feasibility.safest()[edge] and not options.favours_leaving(edge, _Z_EARLIER)
+        return edge if sound else None
 
-    def verdict(self, edge: int) -> Verdict | None:
-        if not self._feasibility.constrained:
-            return None
-        limits = self._policy.constraints
-        unknown = not self.estimate.usable and (limits.min_recall, limits.min_precision) != (None, None)
-        return self._feasibility.verdict(edge) if self._both_classes and not unknown else "undecided"
+    def _was_rough(self, restoring: int) -> bool:
+        """Whether the last move came so soon after the shift that far more scores now tell a different flag rate."""
+        shifted_at, moved_at = self._sample.shifted_at or 0, self._state.moved_at or self._now
+        here, there = self.options.curve.flag_rate[[self.start, restoring]]
+        better_known = self._now - shifted_at >= _FAR_MORE * (moved_at - shifted_at)
+        return better_known and bool(abs(here - there) > _ROUGH * there)
 
-    def nearest_miss(self) -> Point | None:
-        choice = self._curve.choose() if self._both_classes and not self._misleading and self.optimum is None else None
-        return None if choice is None else self.estimate.point(self._policy, choice.edge)
-
-    def step(self, now: int, window: int) -> _Step:
-        """Move only for a cause, and then only as far and as soon as the guardrails allow. Nothing may hold."""
-        assert self.optimum is not None
-        reason = self._cause(self.optimum, guardrails.evidence_needed(self._moved_at, now, window))
-        if reason is None:
-            return _Step(self.start, f"no threshold is clearly better than {self.threshold(self.start)}")
-        return self._towards(self.optimum.edge, reason, now, window)
-
-    def step_without_labels(self, now: int, window: int) -> _Step | None:
+    def _by_budget(self) -> _Step | None:
         """A daily budget is kept even while labels cannot be trusted. If recall is all that counts, it is used too."""
-        daily, used, policy = daily_floor(self._curve), self._curve.budget_used, self._policy
+        curve, policy = self.options.curve, self._policy
+        daily, used = daily_floor(curve), curve.budget_used
         if daily is None or used is None:
             return None
         target = int(np.append(daily[0].least()[:-1] >= daily[1], True).argmax())
@@ -163,34 +187,26 @@ class _Case:
         wasted = policy.objective == "recall" and only_budget and used[self.start] < _WELL_USED * used[target]
         if used[self.start] <= 1 and not wasted:
             return None
-        reason = f"{self.threshold(self.start)} flags {used[self.start]:.0%} of max_flags_per_day in the newest traffic"
-        return self._towards(target, reason, now, window)
+        here = self.options.threshold(self.start)
+        return self._towards(target, f"{here} flags {used[self.start]:.0%} of max_flags_per_day in the newest traffic")
 
-    @property
-    def _bounded(self) -> range:
-        edges = self._curve.histogram.edges
-        return guardrails.bounded_edges(edges, self._guardrails) or range(self.start, self.start + 1)
-
-    def _towards(self, wanted: int, reason: str, now: int, window: int) -> _Step:
-        start, target = self.start, min(max(wanted, self._bounded[0]), self._bounded[-1])
+    def _towards(self, wanted: int, reason: str) -> _Step:
+        """The default cooldown and step count from a shift in the scores: to follow one is no second or large move."""
+        options, rails, start, parts = self.options, self._policy.guardrails, self.start, [reason]
+        edge = target = min(max(wanted, self._bounded[0]), self._bounded[-1])
         if target != wanted:
-            reason += f"; the bounds stop at {self.threshold(target)}, so widen them if that is safe"
-        if target == start:
-            return _Step(start, reason)
-        if wait := guardrails.cooldown_left(self._moved_at, now, self._guardrails.cooldown_for(window)):
-            return _Step(start, f"{reason}; the cooldown allows the next step in {format_duration(wait)}")
-        edge = guardrails.limited_step(self._curve, start, target, self._guardrails.max_step)
-        if edge != target:
-            reason += f"; this step stops at {self.threshold(edge)} to limit the change in the flag rate"
-        return _Step(edge, reason)
-
-    def _cause(self, optimum: Optimum, z: float) -> str | None:
-        """Why the last recommendation should not stand, if there is a reason."""
-        here, best = self.threshold(self.start), self.threshold(optimum.edge)
-        if self.start not in self._bounded:
-            return f"{here} is out of bounds"
-        if self._feasibility.breaks(self.start):
-            return f"{here} breaks a constraint, and {best} does not"
-        if optimum.beats(self.start, z):
-            return f"{self._policy.objective} is better at {best} than at {here}, by more than noise"
-        return None
+            parts.append(f"the bounds stop at {options.threshold(target)}, so widen them if that is safe")
+        cooldown = 0 if self.new_scores and rails.cooldown is None else rails.cooldown_for(self._window)
+        if target != start and (wait := guardrails.cooldown_left(self._state.moved_at, self._now, cooldown)):
+            edge = start
+            parts.append(
+                f"the cooldown allows the next step, towards {options.threshold(target)}, in {format_duration(wait)}"
+            )
+        elif target != start:
+            if self.new_scores and rails.max_step is None and self._sample.earlier_threshold is not None:
+                start = sorted((start, options.edge(self._sample.earlier_threshold), target))[1]
+            if (edge := guardrails.limited_step(options.curve, start, target, rails.step_factor)) != target:
+                parts.append(
+                    f"this step stops short of {options.threshold(target)} to limit the change in the flag rate"
+                )
+        return _Step(edge, "; ".join(filter(None, parts)))

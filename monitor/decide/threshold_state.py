@@ -15,7 +15,7 @@ class ThresholdState:
     recommended: float
     sequence: int = 0  # of the last message published
     moved_at: int | None = None  # when the recommendation last changed
-    provisional: bool = False  # if so, the recommendation rests on unsettled labels, and does not come into force
+    provisional: bool = False  # format 1 may hold a recommendation that was never meant to come into force
     mode: Mode | None = None  # None if a checkpoint does not say
     earlier: tuple[tuple[int, float], ...] = ()  # the latest thresholds before this one, each as (its end, its value)
 
@@ -29,6 +29,9 @@ class ThresholdState:
             return replace(ThresholdState.fresh(policy), sequence=self.sequence)
         threshold = policy.threshold if policy.mode == "advise" else self.threshold
         return replace(self, threshold=threshold, mode=self.mode and policy.mode)
+
+    def firm(self) -> "ThresholdState":
+        return replace(self, recommended=self.threshold, moved_at=None, provisional=False) if self.provisional else self
 
     def earlier_than(self, threshold: float, at: int) -> tuple[tuple[int, float], ...]:
         """What `earlier` is once a threshold has come into force at this time."""

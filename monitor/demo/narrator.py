@@ -33,11 +33,11 @@ class Narrator:
             self._tell_day(report.now[:10], whole)
 
     def _tell_day(self, day: str, whole: SeriesReport) -> None:
-        latest = next(window for window in whole.windows if window.view == "recent")
-        if latest.recall is None or latest.basis != "corrected":
+        latest = whole.latest
+        if latest.recall is None or latest.basis == "too_early":
             return
         if not self._day:
-            self._console.print(f"{'day':12}{'threshold':11}{'precision':11}recall over the last day", style="bold")
+            self._console.print(f"{'day':12}{'threshold':11}{'precision':11}recall since the last shift", style="bold")
         self._day, filled = day, round(latest.recall * _BAR)
         line = Text(f"{day:12}{whole.threshold:<11g}{figure(latest.precision, '.2f'):11}{latest.recall:.2f} ")
         line.append("█" * filled + "·" * (_BAR - filled), "green" if latest.recall >= _GOOD_RECALL else "red")

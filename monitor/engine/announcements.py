@@ -1,9 +1,10 @@
 """Keeping the published alerts in step with those that fire."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Literal
 
 from msgspec import convert, to_builtins
+from msgspec.structs import replace
 
 from monitor.alerts.alert import Alert, AlertKey
 from monitor.config.times import format_time
@@ -16,10 +17,13 @@ class Announcements:
     def __init__(self, told: Iterable[Alert] = ()) -> None:
         self.told = _by_key(told)
 
-    def due(self, firing: Iterable[Alert], now: int) -> list[AlertMessage]:
+    def due(
+        self, firing: Iterable[Alert], now: int, why_over: Callable[[Alert], str] = lambda _: ""
+    ) -> list[AlertMessage]:
         """The difference. An alert that came and went since the last confirmation is in neither."""
         current = _by_key(firing)
-        resolved = [_message(alert, "resolved", now) for key, alert in self.told.items() if key not in current]
+        over = [_as_resolved(alert, why_over(alert)) for key, alert in self.told.items() if key not in current]
+        resolved = [_message(alert, "resolved", now) for alert in over]
         return resolved + [_message(alert, "firing", now) for key, alert in current.items() if key not in self.told]
 
     def confirm(self, messages: Iterable[AlertMessage]) -> None:
@@ -36,7 +40,9 @@ def _by_key(alerts: Iterable[Alert]) -> dict[tuple[str, AlertKey], Alert]:
 
 
 def _message(alert: Alert, state: Literal["firing", "resolved"], now: int) -> AlertMessage:
-    fields = to_builtins(alert) | {"state": state, "at": format_time(now)}
-    if state == "resolved":
-        fields["summary"] = f"no longer firing. It fired because {alert.summary.partition('; ')[0]}"
-    return AlertMessage.model_validate(fields)
+    return AlertMessage.model_validate(to_builtins(alert) | {"state": state, "at": format_time(now)})
+
+
+def _as_resolved(alert: Alert, why: str) -> Alert:
+    summary = f"no longer firing. It fired because {alert.summary.partition('; ')[0]}"
+    return replace(alert, summary=f"{summary}; {why}" if why else summary)

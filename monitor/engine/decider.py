@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from monitor.alerts.alert import Alert
+from monitor.alerts.rules import CURED_BY_A_MOVE, WITH_ADVICE
 from monitor.config.root import Config
+from monitor.config.times import parse_time
 from monitor.decide.threshold_state import ThresholdState
 from monitor.engine.announcements import Announcements
 from monitor.engine.counter import Counter
@@ -45,7 +48,7 @@ class Decider:
     @property
     def alerts(self) -> list[Alert]:
         """Those that are firing."""
-        return [alert for state in self.models.values() for alert in state.alerts.firing]
+        return [self._with_advice(alert) for state in self.models.values() for alert in state.alerts.firing]
 
     def configure(self, config: Config, *, recount: bool = False) -> None:
         """Take up a configuration, and keep all the state that it has a place for."""
@@ -65,11 +68,11 @@ class Decider:
         """Run the alerts' rules that are due. True if any was."""
         now = self.now
         assert now is not None
-        due = {name: state for name, state in self.models.items() if state.evaluator.is_due(state.model, now)}
-        for name, state in due.items():
+        due = [state for state in self.models.values() if state.evaluator.is_due(state.model, now)]
+        for state in due:
             labels = [state.labels(decision, now) for decision in state.model.decision_names]
             state.label_history.observe(labels[0].statistics)
-            state.evaluator.judge(labels, self.thresholds.of_model(name), self.counter.accepted, self.counter.rejected)
+            state.evaluator.judge(labels, self.counter.accepted, self.counter.rejected)
         return bool(due)
 
     def decide(self, caught_up: bool) -> list[ThresholdMessage]:
@@ -80,7 +83,7 @@ class Decider:
     def alerts_due(self) -> list[AlertMessage]:
         """None counts until it is confirmed to `announcements`."""
         assert self.now is not None
-        return self.announcements.due(self.alerts, self.now)
+        return self.announcements.due(self.alerts, self.now, self._what_recovered)
 
     def confirm(self, messages: Sequence[ThresholdMessage]) -> None:
         """Put published thresholds in force. That may leave work for `slide`."""
@@ -107,3 +110,19 @@ class Decider:
             name: ModelState(name, counts, state.models.get(name, {})) for name, counts in self.counter.models.items()
         }
         self.configure(self.config, recount=True)
+
+    def _with_advice(self, alert: Alert) -> Alert:
+        advice = self.thresholds.recommendations.get(Owner.of(alert))
+        if advice is None or alert.segment or alert.name not in WITH_ADVICE:
+            return alert
+        return replace(alert, summary=f"{alert.summary.partition('; ')[0]}; {advice.reason}")
+
+    def _what_recovered(self, alert: Alert) -> str:
+        """Following a shift must not pass for a model that is well again."""
+        state = self.thresholds.states.get(Owner.of(alert))
+        if state is None or alert.name not in CURED_BY_A_MOVE:
+            return ""
+        then = next((value for end, value in state.earlier if end >= parse_time(alert.since)), state.threshold)
+        if then == state.threshold:
+            return ""
+        return f"the threshold has moved from {then:g} to {state.threshold:g}: that is what recovered, not the model"

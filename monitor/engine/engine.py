@@ -3,13 +3,16 @@
 import collections
 
 from monitor.config.root import Config
+from monitor.config.times import parse_time
 from monitor.engine.counter import Counter
 from monitor.engine.decider import Decider
 from monitor.engine.messages import Message
+from monitor.engine.thresholds import Owner
 from monitor.intake.batch import Batch
 from monitor.window.cadence import Cadence
 
 _MOST_STRIDES = 32  # no stride is a smaller share of the way, or short windows would make a long backlog slow
+_EVENTFUL_PERIODS = 2  # after a latest stretch begins
 
 
 class Engine(Decider):
@@ -51,17 +54,32 @@ class Engine(Decider):
         self.counter.move_to(min(self.now + max(stride, (self._target - self.now) // _MOST_STRIDES), self._target))
         return False
 
-    def sweep_at(self, now: int, *, final: bool = False) -> list[Message]:
-        """Advance in one step, slide, decide and confirm, for a source that has no broker to wait for."""
+    def sweep_at(self, now: int, *, final: bool = False, sparing: bool = False) -> list[Message]:
+        """Advance in one step, slide, decide and confirm, for a source that has no broker to wait for.
+
+        If it is `sparing`, it decides at every step only while something is happening, and otherwise once a tick.
+        """
+        before = self.now
         self.counter.move_to(now)
         self.advance(now, final=final)
         self._finish_sliding()
-        messages = self.decide(caught_up=True)
+        messages = [] if sparing and not final and self._is_calm(before, now) else self.decide(caught_up=True)
         if messages:
             self.confirm(messages)
             self._finish_sliding()
         self.announcements.confirm(alerts := self.alerts_due())
         return [*messages, *alerts]
+
+    def _is_calm(self, before: int | None, now: int) -> bool:
+        for name, state in self.models.items():
+            cadence, decision = Cadence.of(state.model), state.model.decision_names[0]
+            if before is None or before // cadence.tick != now // cadence.tick:
+                return False
+            for version in state.counts.served_versions():
+                advice = self.thresholds.recommendations.get(Owner(name, version, decision))
+                if advice is None or now - parse_time(advice.evidence.start) < _EVENTFUL_PERIODS * cadence.period:
+                    return False
+        return not self.alerts_due()
 
     def _finish_sliding(self) -> None:
         while not self.slide():

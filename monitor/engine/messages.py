@@ -49,7 +49,7 @@ class ThresholdMessage(Message):
     configured: float
     mode: Mode
     provisional: bool = False
-    """The recommendation rests on labels that have not settled. It does not come into force."""
+    """False. Where an older message has true, its recommendation was never meant to come into force."""
     moved_at: Annotated[str, AfterValidator(lambda text: format_time(parse_time(text)))] | None
     """When `recommended` last changed."""
     reason: str

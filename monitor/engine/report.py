@@ -72,6 +72,7 @@ class SeriesReport(Struct, frozen=True, kw_only=True):
     segment: dict[str, str] | None
     threshold: float
     windows: list[WindowReport]
+    latest: WindowReport  # since the version's scores, or what they mean, last changed
     recommendation: Recommendation | None  # segments get none
     labels: LabelReport | None
 

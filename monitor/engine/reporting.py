@@ -97,6 +97,7 @@ def _series(
     advice = decider.thresholds.recommendations.get(owner) if whole else None
     recommended = advice.threshold if advice else None
     estimates = [(span, estimator.estimate(number, span)) for span in spans(estimator.model, estimator.now)]
+    stretch = estimator.latest
     report = SeriesReport(
         model=owner.model,
         version=owner.version or None,
@@ -104,6 +105,9 @@ def _series(
         segment=None if whole else {series.field: series.value},
         threshold=estimator.threshold,
         windows=[_window(estimator, number, span, estimate, recommended) for span, estimate in estimates],
+        latest=_window(
+            estimator, number, stretch.span, stretch.estimate if whole else stretch.of_segment(number), recommended
+        ),
         recommendation=advice,
         labels=_labels(estimator) if whole else None,
     )
@@ -116,10 +120,15 @@ def _window(
     estimator: Estimator, series: int, span: Span, estimate: Estimate, recommended: float | None
 ) -> WindowReport:
     histogram, goal = estimate.histogram, estimator.policy
-    served, disagreements = _served(estimator, series, span)
-    totals, (roc_auc, average_precision) = histogram.rows.sum(axis=1).tolist(), estimate.ranking()
+    by_side = span.view == "latest" and series != estimator.series  # a segment's stretch is not counted by score
+    served, disagreements = (None, None) if span.view == "latest" else _served(estimator, series, span)
+    in_force = estimate.point(goal, FLAGGED if by_side else histogram.edge(estimator.threshold))
+    totals, (roc_auc, average_precision) = (
+        histogram.rows.sum(axis=1).tolist(),
+        (None, None) if by_side else estimate.ranking(),
+    )
     return WindowReport(
-        **asdict(estimate.point(goal, histogram.edge(estimator.threshold))),
+        **asdict(replace(in_force, threshold=estimator.threshold)),
         window=str(span.window),
         view=span.view,
         start=format_time(span.start),

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from msgspec import to_builtins
 
+from monitor.alerts.alert import Alert
 from monitor.config.model import DEFAULT_DECISION, ModelConfig
 from monitor.config.times import format_time, parse_time
 from monitor.decide.advice import advise
@@ -25,7 +26,7 @@ class Owner(NamedTuple):
     decision: str = DEFAULT_DECISION
 
     @classmethod
-    def of(cls, message: ThresholdMessage) -> "Owner":
+    def of(cls, message: ThresholdMessage | Alert) -> "Owner":
         return cls(message.model, message.version or "", message.decision)
 
     def is_in(self, models: Mapping[str, ModelConfig]) -> bool:
@@ -45,9 +46,6 @@ class Thresholds:
         self.states = dict(saved)
         self.recommendations: dict[Owner, Recommendation] = {}
         self._announced: set[Owner] = set()  # since this process started
-
-    def of_model(self, model: str) -> ThresholdStates:
-        return _of_model(self.states, model)
 
     def configure(self, models: Models) -> None:
         self.states = _in_use(self.states, models)
@@ -87,7 +85,8 @@ class Thresholds:
                 fresh = ThresholdState.fresh(models[name].policy(version, decision))
                 self.states.setdefault(Owner(name, version, decision), fresh)
         changes = self.changes(models)
-        wanted, self.recommendations = self.states | changes, {}
+        wanted = {owner: state.firm() for owner, state in (self.states | changes).items()}
+        self.recommendations = {}
         for name, version in held:
             states = {decision: wanted[Owner(name, version, decision)] for decision in models[name].decision_names}
             estimators = {decision: model_states[name].labels(decision, now).of(version) for decision in states}
@@ -123,12 +122,10 @@ class Thresholds:
         advice = self.recommendations.get(owner)
         if advice and advice.threshold != state.recommended:
             state = replace(state, recommended=advice.threshold, moved_at=now)
-        if advice:
-            state = replace(state, provisional=advice.provisional)
-        if models[owner.model].policy(owner.version, owner.decision).mode == "auto" and not state.provisional:
+        if models[owner.model].policy(owner.version, owner.decision).mode == "auto":
             state = replace(state, threshold=state.recommended)
         if owner in self._announced and _values(state) == _values(self.states[owner]):
-            self.states[owner] = state  # it may have stopped being provisional
+            self.states[owner] = state
             return None
         if advice is None:
             return _message(owner, state, models, now, "no prediction of this version is held")
@@ -213,7 +210,6 @@ def _message(
         recommended=state.recommended,
         configured=state.configured,
         mode=models[owner.model].policy(owner.version, owner.decision).mode,
-        provisional=state.provisional,
         moved_at=None if state.moved_at is None else format_time(state.moved_at),
         reason=reason,
         evidence=evidence or {},

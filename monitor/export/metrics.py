@@ -6,7 +6,7 @@ from monitor.alerts.alert import Alert
 from monitor.alerts.rules import OF_A_MODEL, OF_A_VERSION
 from monitor.config.model import DEFAULT_DECISION
 from monitor.counts.point import Point
-from monitor.engine.report import InputReport, LabelReport, Report, SeriesReport, ThresholdReport
+from monitor.engine.report import InputReport, LabelReport, Report, SeriesReport, ThresholdReport, WindowReport
 from monitor.export.samples import Samples
 
 _RATIOS = {
@@ -109,8 +109,8 @@ def _whole_series(samples: Samples, series: SeriesReport) -> None:
     if advice := series.recommendation:
         samples.add("threshold", owner | {"point": "best"}, advice.best)
         samples.add("recommendation_held", owner | {"reason": advice.hold or ""}, advice.hold is not None)
-    for window in series.windows:
-        labels = owner | {"window": window.window, "view": window.view}
+    for window in [*series.windows, series.latest]:
+        labels = owner | _window_labels(window)
         for name in ("covered", "unlabelled", "disagreements", "roc_auc", "average_precision"):
             samples.add(name, labels, getattr(window, name))
         for name, point in (("current", window), ("recommended", window.recommended), ("served", window.served)):
@@ -139,10 +139,15 @@ def _segment(samples: Samples, series: SeriesReport) -> None:
     assert series.segment
     ((field, value),) = series.segment.items()
     owner = owner_labels(series) | {"segment": field, "value": value}
-    for window in series.windows:
-        labels = owner | {"window": window.window, "view": window.view}
+    for window in [*series.windows, series.latest]:
+        labels = owner | _window_labels(window)
         samples.add("segment_unlabelled", labels, window.unlabelled)
         _point(samples, "segment_", labels | {"point": "current"}, window)
+
+
+def _window_labels(window: WindowReport) -> dict[str, str]:
+    """The latest stretch keeps growing, so its length is no label."""
+    return {"window": "latest" if window.view == "latest" else window.window, "view": window.view}
 
 
 def _point(samples: Samples, family: str, labels: dict[str, str], point: Point) -> None:

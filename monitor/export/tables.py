@@ -25,7 +25,7 @@ def report_tables(report: Report, backtests: Iterable[Backtest] = ()) -> Rendera
         parts += [
             Text(),
             _heading(whole),
-            _windows("window", [(f"{w.window} {w.view}", w) for w in whole.windows]),
+            _windows("window", [(f"{w.window} {w.view}", w) for w in [*whole.windows, whole.latest]]),
         ]
         segments = [series for series in report.series if series.segment and _name(series) == _name(whole)]
         if segments:

@@ -23,6 +23,7 @@ class Arrivals:
     least: Floats
     most: Floats
     in_step: Mask  # [outcome, outcome]: the two come together, so their shares are equal, whatever they are
+    backlog: bool = False  # whether labels come slower or faster than they used to
 
     @classmethod
     def expected(cls, delays: DelayModel, feed: Feed, cohorts: Cohorts, now: int) -> "Arrivals":
@@ -90,5 +91,6 @@ class Arrivals:
             share=np.minimum(self.share * pace, 1),
             least=np.minimum(self.least * slower * faster.min(axis=0), 1),  # what both sides show moves both bounds
             most=np.minimum(self.most * faster * slower.max(axis=0), 1),
+            backlog=True,
             in_step=self.in_step & steady & steady[:, None],
         )

@@ -1,17 +1,28 @@
 """Correcting counts whose labels are still coming, by the share of them that should have come."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from monitor.counts.arrays import Floats
+from monitor.counts.arrays import Array, Floats, tail_sums
 from monitor.counts.cohorts import SIDES, Cohorts
 from monitor.counts.histogram import NEGATIVES, POSITIVES, UNLABELLED, Histogram, by_side
 
 _LEAST_ARRIVED = 0.02
+_LEAST_POSITIVES = 10  # that have come, to stand for more than fifty times as many
 _LEAST_SAMPLES = 5
 _DUMPS_A_WINDOW = 4
-_MOST_NEGATIVES = 0.5  # with fewer of them in, the negatives are better told from what is left over
+
+
+@dataclass(frozen=True)
+class Pending:
+    """Predictions whose labels are still coming."""
+
+    as_settled: Histogram  # with silence counted as it will be
+    cohorts: Cohorts  # the same predictions, by time
+    correction: "Correction | None"
+    by_score: bool = False  # whether the histogram's edges are scores, and not just the two sides
+    patient: bool = True  # whether to give nothing, rather than a wide interval, while little has come
 
 
 @dataclass(frozen=True)
@@ -19,31 +30,112 @@ class Correction:
     """For one version at one now. Its segments share it."""
 
     start: int  # of the first cohort
-    shares: Floats  # [outcome, cohort]: of the labels that will come, the share that has
-    samples: Floats  # [outcome]: the labels that the shares were learned from
+    shares: Floats  # [outcome as served, cohort]: of the labels that will come, the share that has
+    served: Floats  # [cohort]: the threshold that was in force
+    samples: Floats  # [side]: the positives that the shares were learned from; infinite where they cancel
     coverage: Floats  # [side]: labelled weight for each settled prediction
     dump_periods: Floats  # [outcome]: the time between dumps of labels; 0 for a steady feed
+    settled: bool = True  # whether they were learned from predictions that have settled
+    negatives_tell: bool = True  # whether those that have come are used, and not just what the positives leave
+
+    def with_fewest_positives(self, most: Floats) -> "Correction":
+        return replace(self, shares=np.maximum(most, self.shares), negatives_tell=False)
 
     def arrived(self, cohorts: Cohorts) -> Floats:
         """[side, class]: the share that has come of the labels of all these predictions. 1 where there are none."""
-        shares = self.shares.take((cohorts.starts - self.start) // cohorts.width, axis=1).reshape(len(SIDES), 2, -1)
+        shares = self.shares.take(self._places(cohorts), axis=1).reshape(len(SIDES), 2, -1)
         sizes = np.ascontiguousarray(cohorts.sizes.T, np.float64)[..., None]  # [side, cohort, 1]
         total = sizes.sum(axis=1)
         return np.where(total > 0, (shares @ sizes)[..., 0] / np.maximum(total, 1), 1)
 
     def apply(
-        self, histogram: Histogram, plain: Histogram | None, edge: int, cohorts: Cohorts, *, silence_is_negative: bool
+        self, pending: Pending, plain: Histogram | None, edge: int, *, silence_is_negative: bool
     ) -> Histogram | None:
         """The weights that the counts should have once they settle. None while too little has come to tell.
 
-        If silence is negative, `histogram` must already count it so. `plain` has the rows as they stand, which limit
-        the result unless the input gave weights.
+        `plain` has the rows as they stand, which limit the result unless the input gave weights.
         """
+        histogram, cohorts = pending.as_settled, pending.cohorts
+        if pending.patient and not self.settled:
+            return None
         arrived = self.arrived(cohorts)
         awaited = (arrived < 1 - _LEAST_ARRIVED) & [not silence_is_negative, True]
-        if (self.dump_periods * awaited.ravel()).max() * _DUMPS_A_WINDOW > len(cohorts) * cohorts.width:
+        if (
+            pending.patient
+            and (self.dump_periods * awaited.ravel()).max() * _DUMPS_A_WINDOW > len(cohorts) * cohorts.width
+        ):
             return None  # dumps make the share uncertain, unless the predictions span several
-        return _corrected(self, histogram, plain, edge, arrived.tolist(), silence_is_negative)
+        least = (
+            _LEAST_ARRIVED
+            if pending.patient or histogram.rows[POSITIVES].sum() < _LEAST_POSITIVES
+            else _LEAST_ARRIVED**2
+        )
+        shares = self._by_bin(cohorts, histogram.edges, edge) if pending.by_score else None
+        shares = arrived.T.repeat([edge, len(histogram.edges) - edge], axis=1) if shares is None else shares
+        if (arrived[:, POSITIVES] < least).any():
+            return None
+        return self._corrected(histogram, plain, edge, np.maximum(shares, 1e-6), arrived, silence_is_negative)
+
+    def _places(self, cohorts: Cohorts) -> Array:
+        return np.asarray((cohorts.starts - self.start) // cohorts.width)
+
+    def _by_bin(self, cohorts: Cohorts, edges: Floats, edge: int) -> Floats | None:
+        """[class, bin], if the threshold has moved: some scores were then served on the other side."""
+        places = self._places(cohorts)
+        served = edges.searchsorted(self.served.take(places))
+        if (served == edge).all():
+            return None
+        firsts = np.unique([0, edge, *np.unique(served[served < len(edges)])])  # of the ranges that fared alike
+        sizes, flagged = cohorts.sizes.T[(firsts >= edge).astype(int)] + 1e-9, firsts[:, None] >= served
+        unflagged_shares, flagged_shares = self.shares.take(places, axis=1).reshape(len(SIDES), 2, 1, -1)
+        means = (np.where(flagged, flagged_shares, unflagged_shares) * sizes).sum(axis=2) / sizes.sum(axis=1)
+        return np.asarray(means.repeat(np.diff(firsts, append=len(edges)), axis=1))
+
+    def _corrected(
+        self, counts: Histogram, plain: Histogram | None, edge: int, shares: Floats, arrived: Floats, negative: bool
+    ) -> Histogram:
+        """The positives so far are divided by the share that should have come (Horvitz-Thompson).
+
+        So are the negatives, unless they are much slower. Then they are what the positives leave of each bin.
+        """
+        seen, rows = counts.weights, by_side((plain or counts).rows, edge)
+        weights, squares = seen.astype(np.float64), counts.squares.astype(np.float64)
+        amounts = None if counts.amounts is None else counts.amounts.copy()
+        for side, bins in zip(SIDES, (slice(0, edge), slice(edge, None)), strict=True):
+            if not (size := sum(rows[side])):
+                continue
+            of_negatives, of_positives = arrived[side].tolist()
+            direct = self.negatives_tell and not negative and 2 * of_negatives > of_positives
+            for plane in (weights, squares, amounts) if not (direct or negative) else ():
+                if plane is not None:  # the negatives to come are among the unlabelled
+                    plane[NEGATIVES, bins] += plane[UNLABELLED, bins]
+            present = weights[:UNLABELLED, bins]
+            expected = present / shares[:, bins]
+            if not direct:
+                everyone = present.sum(axis=0) if negative else self.coverage[side] * counts.rows[:, bins].sum(axis=0)
+                expected[NEGATIVES] = _remainder(everyone - expected[POSITIVES], present[NEGATIVES] > 0)
+            totals = wanted = expected.sum(axis=1).tolist()
+            if plain:
+                excess = max(sum(totals) / size, 1) if direct else 1
+                wanted = list(within_rows(totals[NEGATIVES] / excess, totals[POSITIVES] / excess, rows[side]))
+                for kind in (NEGATIVES, POSITIVES):
+                    pattern = expected[kind] if totals[kind] else present[kind]
+                    expected[kind] = pattern * (wanted[kind] / (pattern.sum() or 1))
+            growth = np.divide(expected, present, out=np.zeros(present.shape), where=present > 0)
+
+            # The squares carry the variance, with that of the learned share, to where intervals are worked out.
+            caught, caught_squares = float(present[POSITIVES].sum()), float(squares[POSITIVES, bins].sum())
+            labels = caught**2 / (caught_squares or 1)
+            doubt = 1 + labels * (1 - of_positives) / (of_positives * max(self.samples[side], _LEAST_SAMPLES))
+            squares[:UNLABELLED, bins] *= growth**2 * [[1], [doubt]]
+            if wanted[POSITIVES] and not direct:
+                left = (sum(wanted) * (sum(wanted) - caught) - wanted[NEGATIVES] ** 2) / wanted[POSITIVES] ** 2
+                variance = max(float(squares[POSITIVES, bins].sum()) * left, wanted[NEGATIVES])
+                squares[NEGATIVES, bins] *= variance / (squares[NEGATIVES, bins].sum() or 1)
+            weights[:UNLABELLED, bins] = expected
+            if amounts is not None:
+                amounts[:UNLABELLED, bins] *= growth
+        return Histogram(counts.edges, counts.rows, weights, squares, amounts)
 
 
 def within_rows(negatives: float, positives: float, rows: list[int]) -> tuple[float, float]:
@@ -52,59 +144,9 @@ def within_rows(negatives: float, positives: float, rows: list[int]) -> tuple[fl
     return min(max(negatives, rows[NEGATIVES]), sum(rows) - positives), positives
 
 
-def _corrected(
-    correction: Correction,
-    histogram: Histogram,
-    plain: Histogram | None,
-    edge: int,
-    shares: list[list[float]],
-    silence_is_negative: bool,
-) -> Histogram | None:
-    """On each side, the positives so far are divided by the share that should have come (Horvitz-Thompson).
-
-    So are the negatives, if most are in. Otherwise they are what the positives leave of the total.
-    """
-    weights, squares = histogram.weights.astype(np.float64), histogram.squares.astype(np.float64)
-    amounts = None if histogram.amounts is None else histogram.amounts.copy()
-    counts = by_side((plain or histogram).rows, edge)
-    sums = by_side(weights, edge), by_side(squares, edge)
-    for side, bins, rows, seen, squared in zip(SIDES, (slice(0, edge), slice(edge, None)), counts, *sums, strict=True):
-        size, share, negatives_share = sum(rows), shares[side][POSITIVES], shares[side][NEGATIVES]
-        if not size:
-            continue
-        if share < _LEAST_ARRIVED:
-            return None
-        direct = not silence_is_negative and negatives_share >= _MOST_NEGATIVES
-        if direct:
-            total = seen[POSITIVES] / share + seen[NEGATIVES] / negatives_share
-            total = min(total, size) if plain else total
-        else:
-            total = seen[POSITIVES] + seen[NEGATIVES] if silence_is_negative else correction.coverage[side] * size
-        positives = max(min(seen[POSITIVES] / share, total), seen[POSITIVES])
-        negatives = max(total - positives, 0)
-        if plain:
-            negatives, positives = within_rows(negatives, positives, rows)
-
-        awaited = not (direct or silence_is_negative)  # the negatives to come are among the unlabelled
-        growth = _growth(negatives, seen[NEGATIVES] + awaited * seen[UNLABELLED]), _growth(positives, seen[POSITIVES])
-
-        # The squares carry the variance, with that of the learned share, to where intervals are worked out.
-        labels = rows[POSITIVES] if plain or not seen[POSITIVES] else seen[POSITIVES] ** 2 / squared[POSITIVES]
-        doubt = 1 + labels * (1 - share) / (share * max(correction.samples[2 * side + POSITIVES], _LEAST_SAMPLES))
-        spread = [growth[NEGATIVES] ** 2, growth[POSITIVES] ** 2 * doubt]
-        if positives and not direct:
-            remainder = (total * (total - seen[POSITIVES]) - negatives**2) / positives**2
-            variance = max(squared[POSITIVES] * spread[POSITIVES] * remainder, negatives)
-            spread[NEGATIVES] = _growth(variance, squared[NEGATIVES] + awaited * squared[UNLABELLED])
-
-        for plane, factors in ((weights, growth), (squares, spread), (amounts, growth)):
-            if plane is not None:
-                if awaited:
-                    plane[NEGATIVES, bins] += plane[UNLABELLED, bins]
-                plane[NEGATIVES, bins] *= factors[NEGATIVES]
-                plane[POSITIVES, bins] *= factors[POSITIVES]
-    return Histogram(histogram.edges, histogram.rows, weights, squares, amounts)
-
-
-def _growth(wanted: float, present: float) -> float:
-    return wanted / present if present else 1
+def _remainder(left: Floats, occupied: Array) -> Floats:
+    """By bin, with the same total. One positive may stand for more rows than its bin has, and takes those below."""
+    from_the_top = np.maximum(tail_sums(left, axis=0), 0)
+    from_the_top = np.minimum(np.maximum.accumulate(from_the_top[::-1])[::-1], from_the_top[0])
+    kept = -np.diff(from_the_top, append=0) * occupied
+    return np.asarray(kept * (from_the_top[0] / (kept.sum() or 1)))

@@ -47,10 +47,12 @@ class DelayModel:
 
         shares = _lynden_bell(pooled(exactly), pooled(at_most), pooled(seen[:, 1:]))
         errors = shares * np.sqrt((1 - shares) / np.maximum(seen, 1)) + (seen == 0) / (seen[:, -1:] + 1)
+        alike = _alike(shares, seen[:, -1:]) & known & known[:, None]
+        for side in np.flatnonzero(alike.diagonal(1)[::2]):  # with one curve for both classes, it cancels in precision
+            both = slice(2 * side, 2 * side + 2)
+            shares[both] = labels[both] @ shares[both] / labels[both].sum()
         overall = _lynden_bell(exactly.sum(axis=0), at_most.sum(axis=0), seen[:, 1:].sum(axis=0))
-        return cls(
-            triangle.ages, shares, errors, labels, _alike(shares, seen[:, -1:]) & known & known[:, None], overall
-        )
+        return cls(triangle.ages, shares, errors, labels, alike, overall)
 
     @property
     def known(self) -> Mask:

@@ -8,14 +8,14 @@ import numpy as np
 from monitor.config.model import MissingLabels
 from monitor.config.policy import Goal
 from monitor.counts.arrays import Ints
-from monitor.counts.cohorts import Cohorts
 from monitor.counts.curve import Curve
 from monitor.counts.histogram import NEGATIVES, POSITIVES, UNLABELLED, Histogram, by_side
 from monitor.counts.occupied import occupied
 from monitor.counts.point import Point, bounds, figures
 from monitor.counts.sums import Sums
 from monitor.labels import selection
-from monitor.labels.correction import Correction, within_rows
+from monitor.labels.correction import Pending, within_rows
+from monitor.labels.outages import Outage
 from monitor.labels.selection import Doubt
 
 Basis = Literal["labelled", "corrected", "selective", "too_early"]
@@ -30,13 +30,11 @@ class Labelling:
     doubt: Doubt | None = None  # found in a larger or an older sample, or in the feed of labels
 
 
-@dataclass(frozen=True)
-class Pending:
-    """For predictions whose labels are still coming."""
-
-    as_settled: Histogram  # with silence counted as it will be
-    cohorts: Cohorts  # the same predictions, by time
-    correction: Correction | None
+def during(labelling: Labelling, outages: tuple[Outage, ...], start: int, end: int) -> Labelling:
+    """For the predictions of a period. Where silence is negative, an outage makes it mean nothing."""
+    if labelling.missing == "negative" and any(outage.touches(start, end) for outage in outages):
+        return replace(labelling, doubt=selection.STOPPED)
+    return labelling
 
 
 @dataclass(frozen=True)
@@ -47,20 +45,32 @@ class Estimate:
     basis: Basis
     doubt: Doubt | None = None  # why it is selective
     sampled: bool = False  # whether the input gave weights, so that a row may stand for others
+    uncorrected: Histogram | None = None  # with silence counted as it will be, if that differs from `histogram`
 
     @property
     def usable(self) -> bool:
         return self.basis in ("labelled", "corrected")
 
     def occupied(self, also: list[int]) -> "Estimate":
-        return replace(self, histogram=occupied(self.histogram, also))
+        uncorrected = self.uncorrected and occupied(self.uncorrected, also)
+        return replace(self, histogram=occupied(self.histogram, also), uncorrected=uncorrected)
+
+    @property
+    def as_counted(self) -> Histogram:
+        return self.uncorrected or self.histogram
+
+    @property
+    def labels(self) -> list[float]:
+        """By class: Kish's effective number of the labels that it rests on."""
+        sums = (each[:UNLABELLED].sum(axis=1).tolist() for each in (self.as_counted.weights, self.as_counted.squares))
+        return [weight * weight / squares if squares else 0 for weight, squares in zip(*sums, strict=True)]
 
     def regrouped(self, counts: Histogram, by_side: Sums) -> "Estimate":
         """The `counts` that it was made from, with other sides: [class, side, bin]. The threshold is at edge 1."""
         by_side = by_side.map(lambda cells: cells[..., : len(counts.edges)])
         if self.basis == "corrected":
             by_side = by_side.weighed((self.histogram.weights / np.maximum(counts.weights, 1e-300))[:, None])
-        return replace(self, histogram=by_side.map(lambda cells: cells.sum(axis=2)).by_sides())
+        return replace(self, histogram=by_side.map(lambda cells: cells.sum(axis=2)).by_sides(), uncorrected=None)
 
     def ranking(self) -> tuple[float | None, float | None]:
         """ROC AUC and average precision."""
@@ -109,25 +119,26 @@ def estimate(counts: Histogram, edge: int, labelling: Labelling, pending: Pendin
     if doubt:
         return Estimate(counts, "selective", doubt, sampled)
 
-    weighed: Histogram | None = pending.as_settled if pending else counts
+    as_counted = pending.as_settled if pending else counts
+    weighed: Histogram | None = as_counted
     if weighed and negative and sampled and labelling.weights_on_labels:
         weighed = selection.by_remainder(weighed, edge)
     if weighed and pending:
-        plain, correction = None if sampled else counts, pending.correction
-        weighed = (
-            correction.apply(weighed, plain, edge, pending.cohorts, silence_is_negative=negative)
-            if correction
-            else None
+        plain, correction, pending = (
+            None if sampled else counts,
+            pending.correction,
+            replace(pending, as_settled=weighed),
         )
+        weighed = correction.apply(pending, plain, edge, silence_is_negative=negative) if correction else None
         if weighed is None:
-            return Estimate(counts, "labelled" if complete else "too_early", None, sampled)
+            return Estimate(counts, "labelled" if complete else "too_early", None, sampled, as_counted)
     if weighed and labelling.missing == "at_random" and not complete and counts.rows[:UNLABELLED].any():
         weighed = selection.reweighted(weighed, edge)
     if weighed is None:
         return Estimate(counts, "too_early") if pending else Estimate(counts, "selective", selection.UNSAMPLED, sampled)
     if weighed is counts:
         return Estimate(counts, "labelled", None, sampled)
-    return Estimate(replace(weighed, rows=counts.rows), "corrected", None, sampled)
+    return Estimate(replace(weighed, rows=counts.rows), "corrected", None, sampled, as_counted)
 
 
 def estimate_whole(counts: Histogram, edge: int, labelling: Labelling, negatives_heard: Ints) -> Estimate:

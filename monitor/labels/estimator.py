@@ -9,9 +9,10 @@ from monitor.counts.cohorts import FLAGGED, UNFLAGGED, Cohorts
 from monitor.counts.histogram import NEGATIVES, UNLABELLED, Histogram
 from monitor.counts.occupied import occupied
 from monitor.labels import selection
-from monitor.labels.correction import Correction
-from monitor.labels.estimate import Estimate, Labelling, Pending, estimate, estimate_whole
+from monitor.labels.correction import Correction, Pending
+from monitor.labels.estimate import Estimate, Labelling, during, estimate, estimate_whole
 from monitor.labels.history import LabelHistory
+from monitor.labels.latest import LatestStretch
 from monitor.labels.outages import Outage
 from monitor.labels.selection import Doubt
 from monitor.labels.statistics import LabelStatistics
@@ -37,13 +38,6 @@ class PeriodEstimator:
         return estimate(counts, FLAGGED, during(self.labelling, self.outages, start, end), pending)
 
 
-def during(labelling: Labelling, outages: tuple[Outage, ...], start: int, end: int) -> Labelling:
-    """For the predictions of a period. Where silence is negative, an outage makes it mean nothing."""
-    if labelling.missing == "negative" and any(outage.touches(start, end) for outage in outages):
-        return replace(labelling, doubt=selection.STOPPED)
-    return labelling
-
-
 class Estimator:
     """Each part is worked out when first needed. It is good only until the counts change."""
 
@@ -60,7 +54,7 @@ class Estimator:
     @cached_property
     def tuned(self) -> Estimate:
         """The longest settled window of the whole series. Smaller samples inherit what it shows of selection."""
-        labelling = during(self.labels.labelling, self._outages, self.tuned_span.start, self.tuned_span.end)
+        labelling = during(self.labels.labelling, self.outages, self.tuned_span.start, self.tuned_span.end)
         counts = self._histogram(self.series, self.tuned_span)
         heard = self.statistics.settled[self.statistics.versions.index(self.version), :, NEGATIVES]
         return estimate_whole(counts, counts.edge(self.threshold), labelling, heard)
@@ -79,10 +73,14 @@ class Estimator:
     def correction(self) -> Correction | None:
         return self.statistics.correction(self.version)
 
-    @property
-    def young(self) -> bool:
-        """Whether its predictions began after the tuned window did."""
-        return not self.cohorts.sizes[0].any()
+    @cached_property
+    def latest(self) -> LatestStretch:
+        return LatestStretch(self)
+
+    @cached_property
+    def labelling(self) -> Labelling:
+        """With any selection that its settled labels show, or while it has few, another version's."""
+        return self._labelling(self.tuned, self.reference.tuned)
 
     @cached_property
     def reference(self) -> "Estimator":
@@ -90,7 +88,7 @@ class Estimator:
 
     @property
     def periods(self) -> PeriodEstimator:
-        return PeriodEstimator(self._labelling(self.reference.tuned, self.tuned), self._outages, self.correction)
+        return PeriodEstimator(self.labelling, self.outages, self.correction)
 
     def estimate(self, series: int, window: Span) -> Estimate:
         """For the whole series or one of its segments."""
@@ -100,7 +98,7 @@ class Estimator:
             counts = self._histogram(series, window)
             unsettled = window.view == "recent" and self.model.missing_labels == "negative"
             as_settled = self._histogram(series, window, as_settled=True) if unsettled else counts
-            self._last = series, window, self._of(series, window, counts, as_settled, counts.edge(self.threshold))
+            self._last = series, window, self._of(series, window, counts, as_settled, by_score=True)
         return self._last[2]
 
     def served(self, series: int, window: Span) -> Estimate | None:
@@ -113,16 +111,19 @@ class Estimator:
         )
         if not (whole := self.estimate(series, window)).usable:
             return replace(whole, histogram=counts)
-        return self._of(series, window, counts, as_settled_counts, FLAGGED)
+        return self._of(series, window, counts, as_settled_counts, by_score=False)
 
-    def _of(self, series: int, window: Span, counts: Histogram, as_settled: Histogram, edge: int) -> Estimate:
+    def _of(self, series: int, window: Span, counts: Histogram, as_settled: Histogram, *, by_score: bool) -> Estimate:
+        edge = counts.edge(self.threshold) if by_score else FLAGGED
         if window.view == "settled":
             labelling, pending = self._labelling(self.tuned), None
         else:
             settled = self.estimate(series, span(self.model, window.window, "settled", self.now))
             labelling = self._labelling(self.tuned, settled, self.reference.tuned)
-            pending = Pending(as_settled, self.sides.cohorts(series, window.start, window.end), self.correction)
-        return estimate(counts, edge, during(labelling, self._outages, window.start, window.end), pending)
+            pending = Pending(
+                as_settled, self.sides.cohorts(series, window.start, window.end), self.correction, by_score
+            )
+        return estimate(counts, edge, during(labelling, self.outages, window.start, window.end), pending)
 
     def _labelling(self, *samples: Estimate) -> Labelling:
         """With any selection that these show. An outage is no selection: it touches only its own time."""
@@ -130,7 +131,7 @@ class Estimator:
         return replace(self.labels.labelling, doubt=next(doubts, self.labels.labelling.doubt))
 
     @property
-    def _outages(self) -> tuple[Outage, ...]:
+    def outages(self) -> tuple[Outage, ...]:
         return tuple(self.labels.history.outages)
 
     def _histogram(self, series: int, window: Span, *, as_settled: bool = False) -> Histogram:

@@ -4,8 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from monitor.counts.arrays import Floats, Ints
-from monitor.counts.cohorts import Cohorts, Triangle
+from monitor.counts.arrays import Ints
+from monitor.counts.cohorts import FLAGGED, UNFLAGGED, Cohorts, Triangle
 from monitor.counts.histogram import POSITIVES, UNLABELLED
 from monitor.labels.arrivals import Arrivals
 from monitor.labels.correction import Correction
@@ -18,6 +18,7 @@ from monitor.window.spans import tuned_span
 
 LEAST_POSITIVES = 30
 """Settled positives from which a version's own labels speak for it. With fewer, all the model's do."""
+_NEARLY_ALL = 0.25
 
 
 class LabelStatistics:
@@ -30,6 +31,7 @@ class LabelStatistics:
         self.tuned_span = tuned_span(self.model, now)
         self._series = np.array(list(windows.ledger.catalogue.versions.values()), np.intp)
         self._delays: dict[str, DelayModel] = {}
+        self._cohorts: dict[str, Cohorts] = {}
         self._arrivals: dict[str, Arrivals] = {}
 
     @cached_property
@@ -70,8 +72,10 @@ class LabelStatistics:
 
     def cohorts(self, version: str) -> Cohorts:
         """All that it holds in any window."""
+        if version in self._cohorts:
+            return self._cohorts[version]
         series, end = self._series[self.versions.index(version)], tuned_span(self.model, self.now, "recent").end
-        return self.sides.cohorts(series, self.tuned_span.start, end)
+        return self._cohorts.setdefault(version, self.sides.cohorts(series, self.tuned_span.start, end))
 
     def triangle(self, version: str) -> Triangle:
         return self._triangle(self._series[[self.versions.index(version)]])
@@ -99,24 +103,34 @@ class LabelStatistics:
         return Arrivals(every.share[:, :blocks], every.least[:, :blocks], every.most[:, :blocks], every.in_step)
 
     def correction(self, version: str) -> Correction | None:
-        """None until enough has settled to show what share of all labels each age has."""
-        reference = self.reference_version(version)
-        if self._settled_positives(reference) < LEAST_POSITIVES:
+        """None until some predictions are old enough to show what share of all labels each age has."""
+        feed, reference = self.feed, self.reference_version(version)
+        settled = self._settled_positives(reference) >= LEAST_POSITIVES
+        place, first = self.versions.index(reference), feed.starts[np.argmax(feed.predictions > 0)]
+        oldest = feed.starts < (self.tuned_span.end if settled else first + self.cadence.period)
+        rows, weights = (
+            each[slice(place, place + 1) if settled else slice(None), oldest].sum(axis=(0, 1))
+            for each in (feed.cohorts.rows, feed.cohorts.weights)
+        )
+        if not settled and not self._nearly_all_labelled(rows):
             return None
+        sizes, delays, cohorts = rows.sum(axis=1), self.delays(version), self.cohorts(version)
+        cancel = delays.alike.diagonal(1)[::2] & (not feed.silence_is_negative)
         return Correction(
-            self.feed.starts[0],
+            feed.starts[0],
             self.arrivals(version).share,
-            self.delays(version).labels,
-            self._coverage(reference),
-            self.feed.dump_periods,
+            self.sides.in_force.at(version, cohorts.starts),
+            np.where(cancel, np.inf, delays.labels[POSITIVES::2]),
+            np.where(sizes > 0, weights[:, :UNLABELLED].sum(axis=1) / np.maximum(sizes, 1), 1),
+            feed.dump_periods,
+            settled,
         )
 
-    def _coverage(self, version: str) -> Floats:
-        """[side]: labelled weight for each settled prediction."""
-        place, settled = self.versions.index(version), self.feed.starts < self.tuned_span.end
-        labelled = self.feed.cohorts.weights[place, settled, :, :UNLABELLED].sum(axis=(0, 2))
-        sizes = self.settled[place].sum(axis=1)
-        return np.where(sizes > 0, labelled / np.maximum(sizes, 1), 1)
+    def _nearly_all_labelled(self, rows: Ints) -> bool:
+        """So nearly that all the rest of the flagged could be positive, to little effect. By [side, class]."""
+        enough = self.feed.cohorts.rows[..., POSITIVES].sum() >= LEAST_POSITIVES and not self.feed.silence_is_negative
+        lacking = rows[:, UNLABELLED] / np.maximum([rows[UNFLAGGED].sum(), rows[FLAGGED, POSITIVES]], 1)
+        return bool(enough and (lacking <= _NEARLY_ALL).all())
 
     def _settled_positives(self, version: str) -> int:
         return int(self.settled[self.versions.index(version), :, POSITIVES].sum())

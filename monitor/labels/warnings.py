@@ -18,7 +18,7 @@ NO_AMOUNTS = "costs are per_amount, but the rows that they price have no amount;
 
 _TELLING_ROWS = 20
 _MIXED = 0.7  # a share of positives at which twenty in a row would be a chance in a thousand
-_REVERSED_AUC, _Z_REVERSED = 0.4, 1.9
+_REVERSED_AUC, _Z_REVERSED = 0.4, 1.64
 _HEAVY = 1.5  # a mean weight
 
 

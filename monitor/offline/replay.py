@@ -26,7 +26,7 @@ def replay(
             engine.ingest(batch)
         for scorecard in scorecards.values():
             scorecard.count_expiring(now)
-        for message in engine.sweep_at(now, final=now == until):
+        for message in engine.sweep_at(now, final=now == until, sparing=True):
             if isinstance(message, ThresholdMessage):
                 scorecards[message.model].note(message)
             publish(message)

@@ -24,7 +24,7 @@ Documents = dict[str, Callable[[], Any]]
 _NAMING = ("model", "version", "decision", "segment")
 _AT_A_GLANCE = ("window", "view", "basis", "predictions", "tp", "fn", "precision", "recall", "f1", "intervals")
 _IN_A_TABLE = (*_AT_A_GLANCE, "unlabelled", "flag_rate", "cost", "roc_auc", "average_precision")
-_ADVICE = ("status", "reason", "hold", "provisional", "threshold", "best")
+_ADVICE = ("status", "reason", "hold", "threshold", "best")
 
 
 def documents(data: PageData, kind: Literal["live", "replay"], backtests: Sequence[Backtest] = ()) -> Documents:

@@ -11,6 +11,7 @@ from monitor.window.cohorts import cohort_width
 from monitor.window.counted import CLASSES, Counted
 from monitor.window.grid import Grid
 from monitor.window.ledger import Ledger
+from monitor.window.score_history import ScoreHistory
 from monitor.window.sides import InForce, Sides
 from monitor.window.spans import Span, tuned_span
 from monitor.window.strays import MOST_STRAYS, first_busy
@@ -34,6 +35,9 @@ class Windows:
         self._zones = Zones(self._model)
         self.grid = Grid(self._model.score_range, thresholds)
         self.sides = {decision: Sides(ledger, self.grid, self._zones, of) for decision, of in in_force.items()}
+        self.score_history = ScoreHistory(
+            self._model, self.grid, {each for of in in_force.values() for each in of.every}
+        )
         self.held = 0
         self._held = np.zeros(ledger.catalogue.bound, np.int64)  # by series
         self._scores = Tally(len(self._zones), CLASSES, len(self.grid.edges))
@@ -45,7 +49,11 @@ class Windows:
     @property
     def tallies(self) -> list[Tally]:
         """All the counts. Those of ledgers with different ids add up to those of one ledger with them all."""
-        return [self._scores, *(tally for sides in self.sides.values() for tally in sides.tallies)]
+        return [
+            self._scores,
+            *(tally for sides in self.sides.values() for tally in sides.tallies),
+            self.score_history.tally,
+        ]
 
     @property
     def nbytes(self) -> int:
@@ -158,5 +166,8 @@ class Windows:
 
     def _tally_by_sides(self, rows: Counted, signs: Ints) -> None:
         """`signs` say which rows enter the windows, and which leave them."""
-        for sides in self.sides.values() if signs.any() else ():
-            sides.add_by_time(*rows.signed(signs))
+        if signs.any():
+            rows, signs = rows.signed(signs)
+            self.score_history.add(rows, signs)
+            for sides in self.sides.values():
+                sides.add_by_time(rows, signs)

@@ -6,7 +6,7 @@ from typing import Literal
 from monitor.config.duration import Duration
 from monitor.config.model import ModelConfig
 
-View = Literal["settled", "recent"]
+View = Literal["settled", "recent", "latest"]
 
 
 @dataclass(frozen=True)

@@ -101,15 +101,12 @@ def test_a_threshold_that_restores_recall_resolves_it():
     assert [state for state, _ in run.play(every=6 * HOUR).history("recall_drop")] == ["firing", "resolved"]
 
 
-def test_a_cure_is_named_only_from_predictions_since_the_drop():
+def test_an_alert_quotes_the_recommendation_whose_cure_rests_on_predictions_since_the_drop():
     story = Story(14, 3000, recall=step(10, 0.8, 0.5))
-    run = Run(story, windows=["2d", "7d"], guardrails={"min_threshold": 0.5})
-
-    def summary(day):
-        return run.play(day, every=6 * HOUR).firing["recall_drop"].summary
-
-    assert "would" not in summary(11)
-    cure = float(re.search(r"([\d.]+) would restore it in the last 2d", summary(13))[1])
+    run = Run(story, windows=["2d", "7d"], guardrails={"min_threshold": 0.5}).play(13, every=6 * HOUR)
+    summary, (advice,) = run.firing["recall_drop"].summary, run.engine.thresholds.recommendations.values()
+    assert summary.partition("; ")[2] == advice.reason
+    cure = float(re.search(r"([\d.]+) would restore it", summary)[1])
     later = run.cases.score[run.cases.positive & (run.cases.day > 10)]
     assert (later >= cure).mean() == pytest.approx(0.8, abs=0.03)
 

@@ -1,5 +1,6 @@
 """The alerts other than drops, through the engine."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -45,10 +46,10 @@ def test_a_constraint_is_broken_and_then_met_again(constraints, story, words):
 
 
 @pytest.mark.parametrize("constraints", [{"max_flags_per_day": 300}, {"max_flag_rate": 0.3}], ids=["budget", "rate"])
-def test_a_cure_has_its_figures_though_the_shortest_window_is_empty_at_each_edge(constraints):
+def test_a_cure_is_named_though_the_shortest_window_is_empty_at_each_edge(constraints):
     run = Run(Story(3), bucket="1d", windows=["1d", "7d"], constraints=constraints, guardrails={"max_threshold": 0.5})
     summary = run.play(every=DAY).firing["constraint_broken"].summary
-    assert "would restore it" in summary
+    assert re.search(r"0.5 breaks a constraint, and 0.[78]\d* does not; the bounds stop at 0.5", summary)
     assert "nan" not in summary
 
 

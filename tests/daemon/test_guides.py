@@ -84,4 +84,3 @@ def test_the_guide_works(job, topics, broker, tmp_path):
     advice = newest["recommendation"]
     assert report["input"]["rejected"] == {}
     assert advice["hold"] is None, json.dumps(advice)
-    assert advice["provisional"] == (job is fraud)

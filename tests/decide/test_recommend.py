@@ -8,16 +8,15 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from monitor.config.duration import Duration
 from monitor.config.policy import Guardrails, Policy
 from monitor.config.times import DAY, HOUR, SECOND
 from monitor.counts.histogram import histogram_over
 from monitor.decide.holds import BEHIND
 from monitor.decide.recommend import recommend
+from monitor.decide.sample import Sample
 from monitor.decide.threshold_state import ThresholdState
 from monitor.labels.estimate import Estimate
 from monitor.window.grid import Grid
-from monitor.window.spans import Span
 
 EDGES = Grid((0, 1)).edges[:-1]
 NOW = 100 * DAY
@@ -39,8 +38,8 @@ def tied(*groups):
 
 def advise(rows, threshold=0.5, *, standing=None, hold=None, weight=None, amount=None, mode="auto", **settings):
     policy = Policy(threshold=threshold, mode=mode, **settings)
-    histogram, span = histogram_over(EDGES, *rows, weight, amount), Span(Duration("7d"), "settled", NOW - DAY)
-    return recommend(Estimate(histogram, "labelled"), span, policy, standing or ThresholdState.fresh(policy), NOW, hold)
+    sample = Sample(Estimate(histogram_over(EDGES, *rows, weight, amount), "labelled"), NOW - 8 * DAY, NOW - DAY)
+    return recommend(sample, policy, standing or ThresholdState.fresh(policy), NOW, 7 * DAY, hold)
 
 
 def path(rows, threshold, **settings):

@@ -17,19 +17,17 @@ def weekly(days):
     return in_time_order([p | {"version": f"w{(p['ts'] - T0) // (7 * DAY)}"} for p in predictions], labels)
 
 
-def test_a_young_version_gets_a_provisional_recommendation_that_auto_never_applies():
+def test_a_version_that_lives_for_less_than_the_horizon_is_recalibrated_while_it_serves():
+    predictions, labels = calibrated(35_000, 35, delay=0)
+    rng = random.Random(0)
+    for prediction, label in zip(predictions, labels, strict=True):
+        prediction["version"] = f"w{(prediction['ts'] - T0) // (7 * DAY)}"
+        label["ts"] += int(min(rng.expovariate(1 / 3), 19) * DAY)
     rig = Rig(WEEKLY)
-    series = {series["version"]: series for series in rig.play(weekly(35), T0 + 35 * DAY, step=DAY)["series"]}
-    live = series["w4"]["recommendation"]
-    assert (live["provisional"], live["status"], series["w4"]["threshold"]) == (True, "update", 0.5)
-    assert live["best"] == pytest.approx(0.1, abs=0.04)
+    *_, live = rig.play(in_time_order(predictions, labels), T0 + 35 * DAY, step=DAY)["series"]
+    assert (live["version"], live["threshold"]) == ("w4", pytest.approx(0.1, abs=0.04))
     messages = [message for message in rig.published if message["type"] == "threshold"]
-    assert {message["threshold"] for message in messages if message["provisional"]} == {0.5}
-    assert [message["recommended"] for message in messages if message["version"] == "w4"][-1] == live["threshold"]
-
-    assert not series["w1"]["recommendation"]["provisional"]
-    assert series["w1"]["threshold"] == pytest.approx(0.1, abs=0.04)
-    first_step = next(m for m in messages if m["version"] == "w1" and m["threshold"] != 0.5)
+    first_step = next(m for m in messages if m["version"] == "w4" and m["threshold"] != 0.5)
     assert first_step["threshold"] > 0.15, "the first real step must be limited, like any other"
 
 
@@ -41,7 +39,9 @@ def test_moving_a_retired_versions_threshold_does_not_bias_the_live_ones_recall(
         label["ts"] += rng.randrange(DAY if prediction["score"] >= 0.15 else 10 * DAY)
     *retired, live = Rig(lowest).play(in_time_order(predictions, labels), T0 + 35 * DAY, step=DAY)["series"]
     assert retired[0]["threshold"] > 0.3
-    caught = [each["score"] >= 0.15 for each, label in zip(predictions, labels, strict=True) if label["label"]]
+    caught = [
+        each["score"] >= live["threshold"] for each, label in zip(predictions, labels, strict=True) if label["label"]
+    ]
     assert live["windows"][1]["recall"] == pytest.approx(sum(caught) / len(caught), abs=0.03)
 
 
@@ -50,7 +50,7 @@ def test_pooled_versions_are_one_series_and_still_distinct_predictions():
     shadow = [message | {"version": "shadow"} for message in messages[:30_000] if "score" in message]
     report = Rig(WEEKLY | {"pool_versions": True}).play(in_time_order(messages, shadow), T0 + 35 * DAY, step=DAY)
     (series,) = report["series"]
-    assert (series["version"], series["recommendation"]["provisional"]) == (None, False)
+    assert series["version"] is None
     assert series["threshold"] == pytest.approx(0.1, abs=0.04)
     assert (report["input"]["predictions"], report["input"]["duplicates"]) == (35_000 + len(shadow), 0)
 

@@ -91,7 +91,10 @@ def test_every_output_has_the_same_basis_and_ratios(seed):
             assert from_bins(shown["bins"], 0.3) == pytest.approx(ratios(window)[:2])
 
     selective = tuned["basis"] == "selective"
-    assert ratios(whole["recommendation"]["evidence"]["before"]) == pytest.approx(ratios(tuned))
+    assert_within_bounds(whole["latest"])
+    assert not selective or whole["latest"]["basis"] == "selective"
+    if whole["latest"]["basis"] != "too_early":
+        assert ratios(whole["recommendation"]["evidence"]["before"]) == pytest.approx(ratios(whole["latest"]))
     assert (whole["recommendation"]["hold"] == "selective_labels") == selective
     assert not selective or "selective_labels" in [warning["name"] for warning in report["warnings"]]
     for period in pages[f"timeline/{card['id']}"]["periods"]:

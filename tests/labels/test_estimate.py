@@ -28,7 +28,7 @@ def counted(score, positive, labelled, weight=None):
 def pending(counts, shares):
     """One cohort, of which these shares of each outcome have come."""
     sides = Sums.of(counts).map(lambda cells: np.add.reduceat(cells, [0, EDGE], axis=1).T[None])
-    correction = Correction(0, np.array(shares)[:, None], np.full(4, 1e6), np.ones(2), np.zeros(4))
+    correction = Correction(0, np.array(shares)[:, None], EDGES[[EDGE]], np.full(2, 1e6), np.ones(2), np.zeros(4))
     return Pending(counts, Cohorts(np.array([0]), 1, sides), correction)
 
 

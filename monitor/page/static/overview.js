@@ -79,7 +79,7 @@ function card({ series, tone, verdict }, footer) {
     ),
     stats({
       "In force": series.threshold,
-      [advice?.provisional ? "Provisional" : "Recommended"]: advice?.threshold ?? "–",
+      Recommended: advice?.threshold ?? "–",
       Mode: series.mode,
       Objective: series.objective,
     }),
