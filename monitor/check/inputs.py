@@ -91,11 +91,13 @@ class InputCheck:
 
     def _missing(self) -> list[str]:
         """What the input names, and what rows cannot do without."""
-        sources, scored = self._mapper.sources, self._findings.predictions
-        models = [self._config.models[name] for name in self._source.model or self._config.models]
+        scored = self._findings.predictions
+        models = [
+            self._config.models[name] for name in self._source.classes or self._source.model or self._config.models
+        ]
         segments = [field for model in models for field in model.segments] if scored else []
         needs = [["id"], ["score", "label"], *([field] for field in (*self._source.fields, *segments))]
-        groups = [[source for field in fields for source in sources[field]] for fields in needs]
+        groups = [[source for field in fields for source in self._mapper.sources_of(field)] for fields in needs]
         groups += [[pick] for pick in self._mapper.picks if pick.path.text in self._source.where]
         lacking = [group for group in groups if all(isinstance(own, Pick) and own not in self._seen for own in group)]
         names = (" or ".join(own.path.text for own in group if isinstance(own, Pick)) for group in lacking)
@@ -113,5 +115,13 @@ class InputCheck:
                 example |= {"ts": format_time(int(events.ts[0])), "model": ", ".join(events.models.at(0))}
             example["score"] = float(batch.predictions.score[0]) if len(batch.predictions) else None
             example["label"] = _LABEL_NAMES[int(batch.labels.label[0])] if len(batch.labels) else None
+            if self._source.classes:
+                scored, labelled = batch.predictions, batch.labels
+                example["model"] = ", ".join(self._source.classes)
+                example["score"] = {
+                    scored.models.at(n)[0]: score for n, score in enumerate(scored.score.tolist())
+                } or None
+                positive = [labelled.models.at(n)[0] for n in np.flatnonzero(labelled.label == POSITIVE).tolist()]
+                example["label"] = positive if example["label"] in ("positive", "negative") else example["label"]
             examples.append({field: value for field, value in example.items() if value is not None})
         return examples

@@ -10,6 +10,7 @@ from monitor.cli.demo import demo
 from monitor.cli.init import init
 from monitor.cli.replay import replay
 from monitor.cli.run import run
+from monitor.cli.send import send
 from monitor.cli.sweep import sweep
 from monitor.errors import MonitorError
 
@@ -20,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, init, check, run, replay, sweep):
+for command in (demo, init, check, run, replay, send, sweep):
     app.command()(command)
 
 

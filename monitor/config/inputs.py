@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from monitor.config.kafka import TopicName
-from monitor.config.paths import FieldPath
+from monitor.config.paths import FieldPath, key_step
 from monitor.config.section import Section
 from monitor.config.times import check_time_format
 from monitor.config.words import word
@@ -33,6 +33,11 @@ class Constant(Section):
     """The same value for every row."""
 
     value: Scalar
+
+
+def class_field(name: str) -> str:
+    """The field that holds one class's score, beside those in FIELDS."""
+    return f"score of {name}"
 
 
 def _listed(value: object) -> object:
@@ -90,6 +95,11 @@ class Layout(Section):
     """The index or name of the class to watch, when `score` is a vector."""
     class_names: list[str] | str | None = None
     """The names of the vector's classes in order, or the path of that list."""
+    classes: list[str] = []
+    """A model for each: its score is that member of `score`, and it is positive if the label is it, or a list that
+    has it."""
+    values: dict[Literal["observable", "flagged", "weight"], dict[Scalar, bool | float]] = {}
+    """What a field's values mean, like `observable: {block: false, allow: true}`. Any other value is rejected."""
     number_rows: bool = False
     """A message has one id for all its rows, which then get the ids ID:0, ID:1 and so on."""
     weight: Annotated[float, Field(ge=0)] | None = None
@@ -100,6 +110,36 @@ class Layout(Section):
         given = [FieldPath.parse(own) if isinstance(own, str) else own for own in self.fields.get(field, [])]
         fallback = [Constant(value=self.weight)] if field == "weight" and self.weight is not None else []
         return [*(given or [FieldPath.of_key(field)]), *fallback]
+
+    @property
+    def class_paths(self) -> dict[str, list[FieldPath]]:
+        """Where each class's score is, if `score` is an object."""
+        paths = [own.text for own in self.sources("score") if isinstance(own, FieldPath)]
+        return {name: [FieldPath.parse(path + key_step(name)) for path in paths] for name in self.classes}
+
+    @model_validator(mode="after")
+    def _values_have_one_meaning_that_fits(self) -> Self:
+        for field, meanings in self.values.items():
+            if len(set(map(word, meanings))) < len(meanings):
+                raise ValueError(f"values.{field}: a value is listed twice, in two spellings; keep one")
+            for value, meaning in meanings.items():
+                if isinstance(meaning, bool) == (field == "weight") or meaning < 0:
+                    need = "a number, 0 or more" if field == "weight" else "true or false"
+                    raise ValueError(f"values.{field}.{value}: give {need}")
+        return self
+
+    @model_validator(mode="after")
+    def _classes_stand_alone(self) -> Self:
+        others = {"model": self.model, "fields.model": "model" in self.fields, "labels.positive": self.labels.positive}
+        for key, given in (others | {"score_class": self.score_class is not None}).items():
+            if self.classes and given:
+                raise ValueError(f"{key}: classes takes its place; remove one")
+        if len(set(map(word, self.classes))) < len(self.classes):
+            raise ValueError("classes: a class is listed twice")
+        if isinstance(self.class_names, list):
+            for name in set(self.classes) - set(self.class_names):
+                raise ValueError(f"classes: {name} is not among class_names")
+        return self
 
     @model_validator(mode="after")
     def _paths_are_sound(self) -> Self:
@@ -122,7 +162,7 @@ class Layout(Section):
     @model_validator(mode="after")
     def _the_class_is_among_the_names(self) -> Self:
         names, wanted = self.class_names, self.score_class
-        if names is not None and wanted is None:
+        if names is not None and wanted is None and not self.classes:
             raise ValueError("score_class: class_names needs it; name the class to watch")
         if isinstance(names, list) and isinstance(wanted, str) and wanted not in names:
             raise ValueError(f"score_class: {wanted} is not among class_names")

@@ -99,7 +99,8 @@ class Config(Section, BaseSettings):
 
     def models_of(self, topic: str) -> set[str]:
         """The models that a topic's messages may be about."""
-        return {name for source in self.inputs if source.topic == topic for name in source.model or self.models}
+        sources = [source for source in self.inputs if source.topic == topic]
+        return {name for source in sources for name in source.classes or source.model or self.models}
 
     @field_validator("sweep_every", "checkpoint_every")
     @classmethod
@@ -116,6 +117,8 @@ class Config(Section, BaseSettings):
                 raise ValueError(f"inputs.{number}.fields.{field}: unknown field; use one of {', '.join(known)}")
             for name in set(source.model) - self.models.keys():
                 raise ValueError(f"inputs.{number}.model: {name} is not under models")
+            for name in set(source.classes) - self.models.keys():
+                raise ValueError(f"inputs.{number}.classes: {name} is not under models")
             if source.topic in outputs:
                 raise ValueError(f"inputs.{number}.topic: the daemon itself writes to {source.topic}; choose another")
             if source.format == "registry" and self.schema_registry is None:

@@ -79,7 +79,7 @@ class ReadRequest:
 
     def require(self, file: str, found: Collection[Pick], names: Callable[[], Sequence[str]]) -> None:
         for group in self.required:
-            sources = [source for name in group for mapper in self.mappers for source in mapper.sources[name]]
+            sources = [source for name in group for mapper in self.mappers for source in mapper.sources_of(name)]
             paths = [source for source in sources if isinstance(source, Pick)]
             if len(paths) == len(sources) and not any(pick in found or pick in self.in_path for pick in paths):
                 missing = " or ".join(dict.fromkeys(repr(pick.path.text) for pick in paths))

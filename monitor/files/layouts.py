@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from monitor.config.inputs import Constant, Layout, Scalar
+from monitor.config.inputs import Constant, LabelValues, Layout, Scalar
 from monitor.config.load import explain
 from monitor.config.paths import FieldPath
 from monitor.config.root import Config
@@ -36,7 +36,7 @@ class FilePlan:
     layouts: list[Layout]
     reader: EventReader
     request: ReadRequest
-    untimed: bool  # it is a file of labels with no time; they are read with the time 0
+    untimed: bool  # it is a file of labels with no time
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,8 @@ class Planner:
         except ValueError as error:
             raise UsageError(f"--time-format {self.time_format}: {error}") from None
 
-    def plan(self, source: Source, topic: str | None) -> FilePlan:
+    def plan(self, source: Source, topic: str | None, default_time: int = 0) -> FilePlan:
+        """A file of labels with no time gets `default_time`, an epoch."""
         inputs: Sequence[Layout] = self.config.inputs_by_topic[topic] if topic else self._inputs_of(source)
         plain, own = self._adapted([Layout()]), self._adapted(_without_envelopes(inputs))
         columns = self._columns(source, [*inputs, *own, *plain])
@@ -71,7 +72,14 @@ class Planner:
             )
         names_a_time = _paths(own, _TIMES) - set(_TIMES)
         if untimed := bool(columns and not names_a_time and not columns & _paths(own, ["score", *_TIMES])):
-            own = [with_fields(layout, {"ts": [*layout.fields.get("ts", ["ts"]), Constant(value=0)]}) for layout in own]
+            if any(
+                self.config.models[name].recurring_ids for layout in own for name in layout.model or self.config.models
+            ):
+                raise UsageError(f"{source.name}: with recurring_ids, labels need a time; use --field ts=COLUMN")
+            own = [
+                with_fields(layout, {"ts": [*layout.fields.get("ts", ["ts"]), Constant(value=default_time)]})
+                for layout in own
+            ]
         reader = EventReader(self.config, own)
         versions = {version for model in self.config.models.values() for version in model.versions}
         spelling = Spelling(formatted_times=any(layout.time_format for layout in own), names=versions)
@@ -130,6 +138,7 @@ def _guesses_labels(layouts: Sequence[Layout], outcomes: set[str]) -> bool:
 
 def _paths(layouts: Iterable[Layout], fields: Sequence[str]) -> set[str]:
     sources = [source for layout in layouts for name in fields for source in layout.sources(name)]
+    sources += [path for layout in layouts if "score" in fields for own in layout.class_paths.values() for path in own]
     return {source.text for source in sources if isinstance(source, FieldPath)}
 
 
@@ -163,8 +172,14 @@ def _for_plain_columns(layouts: Sequence[Layout], columns: Collection[str]) -> l
         constants = {
             field: own for field, sources in layout.fields.items() for own in sources if isinstance(own, Constant)
         }
+        mapped = {field: own for field, own in layout.values.items() if _paths([layout], [field]) & set(columns)}
         plain = Layout(
-            fields={field: [field, own] for field, own in constants.items() if field != "label"},
+            fields={field: [field, own] for field, own in constants.items() if field != "label"}
+            | {field: layout.fields[field] for field in mapped if field in layout.fields},
+            values=mapped,
+            classes=layout.classes,
+            class_names=layout.class_names if layout.classes else None,
+            labels=layout.labels if layout.classes else LabelValues(),
             model=layout.model,
             weight=layout.weight,
             lowercase_ids=layout.lowercase_ids,

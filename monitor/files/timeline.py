@@ -12,7 +12,7 @@ import numpy as np
 from monitor.config.root import Config
 from monitor.config.times import MILLISECOND, wall_clock
 from monitor.counts.arrays import Mask
-from monitor.errors import MonitorError, UsageError
+from monitor.errors import MonitorError
 from monitor.files.chunk import Chunk
 from monitor.files.layouts import FilePlan, Planner
 from monitor.files.reader import ChunkResult, FileReader
@@ -53,8 +53,6 @@ def read_events(
             files = FileReader(sources, rejects, progress)
             for source in sources:
                 plan = planner.plan(source, topics.get(source.argument))
-                if plan.untimed and any(model.recurring_ids for model in config.models.values()):
-                    raise UsageError(f"{source.name}: with recurring_ids, labels need a time; use --field ts=COLUMN")
                 for batch in files.read(source, plan.request, partial(_events, source, plan, until, check)):
                     yield batch, plan.untimed
             files.finish(fields)

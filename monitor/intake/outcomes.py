@@ -1,7 +1,9 @@
 """Scores, labels and what they are weighted by: the part of a row that a sweep needs too."""
 
-from typing import Any
+from functools import cache
+from typing import Annotated, Any
 
+import msgspec
 import numpy as np
 
 from monitor.config.inputs import LabelValues, Layout
@@ -32,19 +34,24 @@ def read_scores(rows: RawRows, faults: Faults, layout: Layout) -> Floats:
             faults.reject(unusable, "bad_score", "score", "expected a finite number")
         return score
 
-    vectors = values.listed(column)
-    if isinstance(wanted, int) and all_are(vectors, list | None):
-        score = values.numbers(walk(vectors, [wanted]))
-    else:
-        fixed = isinstance(layout.class_names, list)
-        names = values.constant(layout.class_names, rows.count) if fixed else rows.column(CLASS_NAMES)
-        pairs = zip(vectors, values.listed(names), strict=True)
-        score = values.numbers([_of_class(opened(vector), opened(own), wanted) for vector, own in pairs])
+    score = class_scores(rows, layout.class_names, wanted)
     if not (usable := np.isfinite(score)).all():
         hint = " (a list needs class_names)" * (isinstance(wanted, str) and layout.class_names is None)
         need = f"expected a vector with a finite number for class {wanted}{hint}"
-        faults.reject(~usable & values.present(vectors), "bad_score", "score", need)
+        faults.reject(~usable & values.present(column), "bad_score", "score", need)
     return score
+
+
+def class_scores(rows: RawRows, class_names: list[str] | str | None, wanted: int | str) -> Floats:
+    """One member of each row's vector."""
+    vectors, fixed = values.listed(rows.column("score")), isinstance(class_names, list)
+    if isinstance(wanted, int) and all_are(vectors, list | None):
+        return values.numbers(walk(vectors, [wanted]))
+    if isinstance(class_names, list) and wanted in class_names and all_are(vectors, _list_of(len(class_names))):
+        return values.numbers(walk(vectors, [class_names.index(str(wanted))]))
+    names = values.constant(class_names, rows.count) if fixed else rows.column(CLASS_NAMES)
+    pairs = zip(vectors, values.listed(names), strict=True)
+    return values.numbers([_of_class(opened(vector), opened(own), wanted) for vector, own in pairs])
 
 
 def read_labels(rows: RawRows, faults: Faults, named: LabelValues) -> Ints:
@@ -72,6 +79,11 @@ def read_factor(rows: RawRows, faults: Faults, field: str) -> Floats | None:
     unusable = (factor < least) | (factor > most)
     faults.reject(unusable, f"bad_{field}", field, f"expected a number from {least:g} to {most:g}")
     return factor
+
+
+@cache
+def _list_of(length: int) -> Any:
+    return Annotated[list[Any], msgspec.Meta(min_length=length, max_length=length)]
 
 
 def _is_vector(value: object) -> bool:

@@ -19,6 +19,13 @@ CLASS_NAMES = "class_names"
 
 
 @dataclass(frozen=True)
+class Unlisted:
+    """A value that the input's `values` gives no meaning. No field accepts it."""
+
+    value: object
+
+
+@dataclass(frozen=True)
 class RawRows:
     count: int
     columns: Mapping[str, Column]  # by field; a field that no row has may be left out
@@ -97,5 +104,7 @@ class Faults:
 
 def _describe(rows: RawRows, field: str, need: str, row: int) -> str:
     value = rows.value(field, row)
+    if isinstance(value, Unlisted):
+        value, need = value.value, f"expected a value that is listed under values.{field}"
     need = "its bytes are not UTF-8" if isinstance(value, bytes) else need
     return f"no {field}; {need}" if value is None else f"{field} is {reprlib.repr(value)}; {need}"

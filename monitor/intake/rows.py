@@ -1,5 +1,7 @@
 """Raw columns to predictions and labels. A faulty row is rejected alone, for its first fault."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from monitor.config.inputs import FIELDS, Layout
@@ -9,9 +11,11 @@ from monitor.counts.arrays import Ints, Keys, Mask
 from monitor.intake import values
 from monitor.intake.batch import NO_LABEL, RETRACTED, Batch, Coded, Labels, Predictions, ReadResult
 from monitor.intake.changes import ChangeOrder
+from monitor.intake.classes import ClassOutcome, read_classes
 from monitor.intake.dates import NO_EPOCHS
 from monitor.intake.outcomes import IGNORED, read_factor, read_labels, read_scores
 from monitor.intake.raw import Faults, RawRows
+from monitor.intake.rejections import Rejections
 from monitor.intake.values import ABSENT_TIME, BAD, BAD_KEY, Column
 
 NO_SCORE_OR_LABEL = "no_score_or_label"
@@ -22,14 +26,23 @@ class RowReader:
     def __init__(self, config: Config, layout: Layout) -> None:
         self.fields = list(dict.fromkeys([*FIELDS, *config.segments]))
         self._config, self._layout = config, layout
-        self._unnamed = tuple(layout.model or (config.models if len(config.models) == 1 else ()))
+        self._unnamed = tuple(layout.classes or layout.model or (config.models if len(config.models) == 1 else ()))
         deletes = bool(layout.delete) or layout.tombstones == "delete"
         self._order = ChangeOrder() if (deletes if layout.change_log is None else layout.change_log) else None
 
     def read(self, rows: RawRows, wall_clock: int) -> ReadResult:
         """Rejections and `newest` are by row, whatever the rows' origin."""
         faults, column = Faults(rows), rows.column
-        score, label = read_scores(rows, faults, self._layout), read_labels(rows, faults, self._layout.labels)
+        if self._layout.classes:
+            unscored = Faults(rows)
+            classes = list(read_classes(rows, faults, unscored, self._layout))
+            score, label = np.fmax.reduce([own.score for own in classes]), classes[0].label
+            faults.rejections += Rejections(
+                group.where(faults.clean[group.rows]) for group in unscored.rejections.groups
+            )
+            faults.excuse(~unscored.clean & np.isnan(score) & (label <= NO_LABEL))
+        else:
+            score, label = read_scores(rows, faults, self._layout), read_labels(rows, faults, self._layout.labels)
         scored, labelled = ~np.isnan(score), label > NO_LABEL
         faults.excuse((label == IGNORED) & ~scored)
         faults.reject(~(scored | labelled), NO_SCORE_OR_LABEL, "score", "and no label either")
@@ -38,7 +51,9 @@ class RowReader:
         key = self.keys(column("id"))
         faults.reject(key == BAD_KEY, "bad_id", "id", f"expected an exact number or up to {longest} characters")
 
-        models = values.coded(column("model"), self._models)
+        models = values.coded(
+            values.constant(None, rows.count) if self._layout.classes else column("model"), self._models
+        )
         unknown = np.array([not names for names in models.values], np.bool_)[models.codes]
         faults.reject(unknown, "unknown_model", "model", f"expected one of {', '.join(self._config.models)}")
 
@@ -60,7 +75,10 @@ class RowReader:
         predictions = Predictions(models, key, ts, weight, amount, score, version, segments, flagged, observable)
         labels = Labels(models, key, label_ts, weight, amount, label)
         newest = np.maximum(np.where(scored, ts, -1), np.where(labelled, label_ts, -1))
-        return ReadResult(Batch(predictions.where(scored), labels.where(labelled)), faults.rejections, newest)
+        if not self._layout.classes:
+            return ReadResult(Batch(predictions.where(scored), labels.where(labelled)), faults.rejections, newest)
+        batches = [_of_class(own, predictions, scored, labels, labelled) for own in classes]
+        return ReadResult(Batch.joined(batches), faults.rejections, newest)
 
     def keys(self, ids: Column) -> Keys:
         if self._layout.lowercase_ids:
@@ -89,6 +107,14 @@ class RowReader:
         unusable = np.array([name is None or len(name) > longest for name in names.values], np.bool_)
         faults.reject(unusable[names.codes] & needed, reason, field, f"expected up to {longest} characters")
         return Coded(names.codes, [name or "" for name in names.values])
+
+
+def _of_class(own: ClassOutcome, predictions: Predictions, scored: Mask, labels: Labels, labelled: Mask) -> Batch:
+    models = values.constant((own.name,), len(own.score))
+    return Batch(
+        replace(predictions, models=models, score=own.score).where(scored & ~np.isnan(own.score)),
+        replace(labels, models=models, label=own.label).where(labelled),
+    )
 
 
 def _times(

@@ -69,3 +69,20 @@ def test_a_constant_label_is_not_given_to_a_file_of_predictions(read, write):
 def test_a_file_that_is_all_filtered_says_so(read, write):
     with pytest.raises(MonitorError, match="all 2 are filtered out"):
         read(write(PLAIN), inputs=[{"topic": "events", "where": {"kind": "scored"}}])
+
+
+@pytest.mark.parametrize(
+    ("content", "score"),
+    [
+        (as_parquet([{"id": 1, "ts": 0, "p": {"a": 0.9, "b": 0.2}, "label": ["b"]}]), "p"),
+        (as_parquet([{"id": 1, "ts": 0, "p": [0.9, 0.2], "label": "b"}]), "p"),
+        ("id,ts,a,b,label\n1,0,0.9,0.2,['b']", "$value"),
+        ("id,ts,p.a,p.b,label\n1,0,0.9,0.2,b", "p"),
+    ],
+    ids=["struct", "list", "columns", "flattened"],
+)
+def test_classes_may_be_in_a_files_columns(read, write, content, score):
+    result = read(
+        write(content), models="ab", inputs=[{"topic": "t", "classes": ["a", "b"], "fields": {"score": score}}]
+    )
+    assert ([own[2] for own in result.predictions], [own[2] for own in result.labels]) == ([0.9, 0.2], [False, True])

@@ -1,0 +1,97 @@
+"""`send`, to a real broker. What it wrote is read with another client, and counted by the engine."""
+
+import json
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import yaml
+from typer.testing import CliRunner
+
+from monitor.cli import app
+from monitor.config.times import wall_clock
+from monitor.intake.messages import MessageReader
+from tests.oracle import DAY, T0, expected_counts, reported_counts
+from tests.streams import MODEL, Rig
+
+SCORES = [{"id": f"a{n}", "ts": T0 + n, "score": n / 10} for n in range(10)]
+LABELS = [{"id": f"a{n}", "ts": T0 + 1000, "label": int(n % 3 == 0)} for n in range(8)]
+
+
+def as_csv(rows):
+    return "\n".join(",".join(map(str, cells)) for cells in [rows[0], *(row.values() for row in rows)])
+
+
+@pytest.fixture
+def send(tmp_path, broker, topics):
+    def send(inputs, topic, content, *options, models=("fraud",)):
+        config = {"kafka": {"brokers": [broker.address]}, "inputs": inputs, "models": dict.fromkeys(models, MODEL)}
+        (tmp_path / "c.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
+        if content is not None:
+            (tmp_path / "export").write_text(content)
+        arguments = ["send", "-c", str(tmp_path / "c.yaml"), "--topic", topic, str(tmp_path / "export"), *options]
+        return CliRunner().invoke(app, arguments)
+
+    return send
+
+
+def counts(topics, inputs):
+    rig = Rig(inputs=inputs, models={"fraud": MODEL})
+    for topic, own in rig.config.inputs_by_topic.items():
+        records = topics.read(topic)
+        key, headers, time = ([getattr(record, part) for record in records] for part in ("key", "headers", "timestamp"))
+        envelopes = SimpleNamespace(key=key.__getitem__, headers=headers.__getitem__, timestamp=time.__getitem__)
+        reading = MessageReader(rig.config, *own).read([record.value for record in records], wall_clock(), envelopes)
+        assert not reading.rejections
+        rig.engine.ingest(reading.batch)
+    return reported_counts(rig.report(T0 + 2 * DAY))
+
+
+@pytest.mark.parametrize("example", ["kserve", "seldon", "sagemaker", "debezium"])
+def test_plain_files_take_the_shape_of_their_inputs_and_may_be_sent_twice(send, topics, example):
+    inputs = yaml.safe_load(Path(f"config/inputs/{example}.yaml").read_text())["inputs"]
+    names = {topic: topics.create() for topic in {own["topic"] for own in inputs}}
+    inputs = [own | {"topic": names[own["topic"]]} for own in inputs]
+    for source, rows in ((inputs[0], SCORES), (inputs[-1], LABELS)) * 2:
+        result = send(inputs, source["topic"], as_csv(rows))
+        assert result.exit_code == 0, result.exception
+    assert counts(topics, inputs) == expected_counts(SCORES + LABELS, MODEL, T0 + 2 * DAY)
+
+
+def test_rejected_rows_are_reported_and_the_rest_are_sent(send, topics):
+    topic = topics.create()
+    source = {
+        "topic": topic,
+        "fields": {"id": "after.payment", "label": "after.verdict"},
+        "labels": {"positive": "fraud"},
+    }
+    export = "payment,day,verdict\na1,02-01-2026,fraud\na2,02-01-2026,unsure\n"
+    options = ["--field", "id=payment", "--field", "ts=day", "--field", "label=verdict", "--time-format", "%d-%m-%Y"]
+    result = send([source], topic, export, *options)
+    assert (result.exit_code, "1 rejected, 1 as bad_label" in result.stdout) == (0, True)
+    [record] = topics.read(topic)
+    assert (record.key, json.loads(record.value)) == (
+        b"a1",
+        {"ts": T0 + DAY, "after": {"payment": "a1", "verdict": "fraud"}},
+    )
+
+
+def test_labels_with_no_time_are_the_same_messages_each_time(send, topics):
+    source = {"topic": (topic := topics.create()), "classes": ["hate", "spam"]}
+    for content in ("id,label\na,hate|spam\n", None):
+        assert send([source], topic, content, models=source["classes"]).exit_code == 0
+    first, second = (json.loads(record.value) for record in topics.read(topic))
+    assert first == second == {"id": "a", "label": "hate|spam", "ts": pytest.approx(wall_clock() / 1000, abs=600_000)}
+
+
+def test_nothing_is_sent_if_the_input_would_misread_a_row(send, topics):
+    source = {"topic": (topic := topics.create()), "fields": {"label": {"value": 1}}}
+    assert "the label of some labels would be read otherwise" in str(send([source], topic, as_csv(LABELS)).exception)
+    assert "day numbers" in str(send([source], topic, "id,ts\na,20454").exception)
+    assert topics.read(topic) == []
+
+
+def test_it_fails_unless_the_broker_confirms(send, topics):
+    topic = topics.create(max_message_bytes=10)
+    assert "0 of 1 were confirmed" in str(send([{"topic": topic}], topic, as_csv(LABELS[:1])).exception)
+    assert "no such topic" in str(send([{"topic": "gone"}], "gone", as_csv(LABELS)).exception)
