@@ -119,7 +119,14 @@ def _meaning(meanings: Mapping[str | None, object], value: object) -> object:
 
 def filled(column: Column, fallback: Column) -> list[Any]:
     pairs = zip(values.listed(column), values.listed(fallback), strict=True)
-    return [other if own is None or own == "" else own for own, other in pairs]
+    return [
+        other if own is None or own == "" or (other is not None and _is_blank(own)) else own for own, other in pairs
+    ]
+
+
+def _is_blank(value: object) -> bool:
+    """What a path with rows gives if it leads nowhere in any of them."""
+    return type(value) is list and 0 < len(value) == value.count(None)
 
 
 def _conditions(given: Mapping[str, Sequence[Scalar]], negated: bool = False) -> list[PathCondition]:

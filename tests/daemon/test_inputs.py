@@ -39,9 +39,12 @@ def seldon():
         headers = {"requestid": event["id"], "modelid": "classifier", "type": f"io.seldon.serving.{kind}"}
         return "seldon", body, headers, event["ts"]
 
-    records = [logged(label, "feedback", {"truth": {"data": {"ndarray": [label["label"]]}}}) for label in LABELS]
+    records = []
+    for number, own in enumerate(LABELS):
+        truth = [own["label"], [own["label"]], [1 - own["label"], own["label"]]][number % 3]
+        records.append(logged(own, "feedback", {"truth": {"data": {"ndarray": [truth]}}}))
     for own in PREDICTIONS:
-        data = {"names": ["genuine", "fraud"], "ndarray": [[1 - own["score"], own["score"]]]}
+        data = {"names": ["t:0", "t:1"], "ndarray": [[1 - own["score"], own["score"]]]}
         records.append(logged(own, "inference.request", {"data": {"ndarray": [[1, 2]]}}))
         records.append(logged(own, "inference.response", {"data": data, "meta": {}}))
     return sorted(records, key=lambda record: record[3]), LABELS

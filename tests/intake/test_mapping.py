@@ -97,6 +97,8 @@ def test_lists_are_rows_and_single_values_are_shared(reader, keys_of):
     [
         ({"id": "rows[*].id", "score": "rows[*].p"}, {"rows": [{"id": "a", "p": 0.1}, {"id": "b", "p": 0.2}]}),
         ({"id": "[*].id", "score": "[*].p[0]"}, [{"id": "a", "p": [0.1]}, {"id": "b", "p": [0.2]}]),
+        ({"score": "data[*]"}, {"id": ["a", "b"], "data": "0.1\n0.2\n"}),
+        ({"score": ["p[*][1]", "p[*]"]}, {"id": ["a", "b"], "p": [0.1, 0.2]}),
         ({"score": "outputs[0].data[1::2]"}, {"id": ["a", "b"], "outputs": [{"data": [0.9, 0.1, 0.8, 0.2]}]}),
     ],
 )
