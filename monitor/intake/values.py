@@ -116,7 +116,7 @@ def times(column: Column, time_format: str | None = None) -> Ints:
 
 def _calendar_seconds(value: Any) -> float:
     """NaN unless the value is a date. A time with no zone is UTC."""
-    if type(value) is not str:
+    if type(value) is not str or value.isdecimal():
         return math.nan
     try:
         moment = datetime.fromisoformat(value.upper()) if value[4:5] == "-" else None
