@@ -1,5 +1,6 @@
 """The command line. Each command parses and prints, and imports its work only when it runs."""
 
+import io
 import os
 import sys
 
@@ -27,6 +28,8 @@ for command in (demo, init, check, run, replay, send, sweep):
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our products are small, and idle BLAS threads spin
+    if isinstance(sys.stdout, io.TextIOWrapper):  # an ASCII locale must not lose a report to a name like Zürich
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except MonitorError as error:

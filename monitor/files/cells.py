@@ -3,10 +3,12 @@
 A column becomes a typed array when one cast reads all of it, and coded values when not.
 """
 
+import logging
 import re
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -19,6 +21,8 @@ from monitor.intake.batch import Coded
 from monitor.intake.dates import TIME_FIELDS
 from monitor.intake.values import Column
 from monitor.intake.walk import walk
+
+log = logging.getLogger(__name__)
 
 _NUMBER_FIELDS = {"score", "weight", "amount"}
 _TRUTH_FIELDS = {"label", "flagged", "observable"}
@@ -56,7 +60,7 @@ def raw_column(field: str, cells: pa.Array, steps: Sequence[Step], spelling: Spe
         return _cast(cells, [pa.float64()], lambda text: _number(text, decimal_comma))
     if field in _TRUTH_FIELDS:
         return _coded(cells, lambda text: None if text.strip().lower() == "nan" else _number(text, decimal_comma))
-    return _ids(cells, decimal_comma) if field == "id" else _coded(cells, lambda text: _name(text, spelling))
+    return _ids(cells, decimal_comma) if field == "id" else _coded(cells, lambda text: _name(field, text, spelling))
 
 
 def _plain(cells: pa.Array) -> pa.Array:
@@ -91,11 +95,20 @@ def _with_float32_as(other: pa.DataType, kind: pa.DataType) -> pa.DataType:
     return other if kind == pa.float32() else kind
 
 
-def _name(text: str, spelling: Spelling) -> str:
+def _name(field: str, text: str, spelling: Spelling) -> str:
     """In CSV, 3.0 is the number, and so the name that JSON and Parquet give it."""
     text = text.strip()
     whole = _WHOLE_FLOAT.fullmatch(text.replace(",", ".") if spelling.decimal_comma else text)
-    return whole[1] if whole and not spelling.typed and text not in spelling.names else text
+    if not whole or spelling.typed or text in spelling.names:
+        return text
+    if field == "version":
+        _tell_once(f"version {text} is read as {whole[1]}; if it is text, list it under the model's versions")
+    return whole[1]
+
+
+@cache
+def _tell_once(message: str) -> None:
+    log.warning("%s", message)
 
 
 def _array(cells: pa.Array) -> Array:

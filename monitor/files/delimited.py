@@ -90,8 +90,8 @@ def _with_unnamed_column(header: Header, lines: list[str]) -> Header:
     if not any(cells[-1].strip() for cells in longer):
         return replace(header, names=[*header.names, ""])
     named = len({cells[0] for cells in longer}) == len(longer)
-    whole = plain[0].startswith('"') or header.delimiter in ";\t|"  # else a cell may have been split
-    return replace(header, names=["", *header.names]) if named and whole else header
+    like_r = plain[0].startswith('"') or (header.delimiter in ";\t|" and all(row[0].isdecimal() for row in longer))
+    return replace(header, names=["", *header.names]) if named and like_r else header
 
 
 def _line_by_line(data: bytes, first_line: int, header: Header, positions: list[int]) -> Block | None:

@@ -82,7 +82,9 @@ class Planner:
             ]
         reader = EventReader(self.config, own)
         versions = {version for model in self.config.models.values() for version in model.versions}
-        spelling = Spelling(formatted_times=any(layout.time_format for layout in own), names=versions)
+        spelling = Spelling(
+            formatted_times=any(layout.time_format for layout in own), names={*versions, *self.config.models}
+        )
         return FilePlan(own, reader, ReadRequest(reader.mappers, _REQUIRED, self.config.limits, spelling), untimed)
 
     def _inputs_of(self, source: Source) -> list[Layout]:

@@ -88,3 +88,15 @@ def test_an_output_never_overwrites_an_input(replay, tmp_path, arguments):
     result = replay(*arguments)
     assert (result.returncode, (tmp_path / "events.jsonl").read_bytes()) == (2, before)
     assert "would overwrite" in result.stderr
+
+
+def test_a_version_that_is_listed_keeps_its_point_and_any_name_prints_in_ascii(replay, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    rows = [f"x,{LABELS[-1]['ts']},0.5,{version}" for version in ("3.0", "4.0", "é")]
+    (tmp_path / "more.csv").write_text("\n".join(["id,ts,score,version", *rows]), encoding="utf-8")
+    result = replay("more.csv", model=MODEL | {"versions": {"3.0": {}}})
+    assert (result.returncode, "version 4.0 is read as 4" in result.stderr, "version 3.0" in result.stderr) == (
+        0,
+        True,
+        False,
+    )
