@@ -181,6 +181,13 @@ groups:
           summary: '{{ $labels.instance }} has a change of threshold that has not reached serving'
           runbook: docs/runbook.md#thresholdmonitorchangeunpublished
 
+      - alert: ThresholdMonitorPinForgotten
+        expr: time() - threshold_monitor_pinned_timestamp_seconds > 3 * 86400
+        labels: {severity: warning}
+        annotations:
+          summary: 'The threshold of {{ $labels.model }} has been pinned for more than three days'
+          runbook: docs/runbook.md#thresholdmonitorpinforgotten
+
       - alert: ThresholdMonitorTopicDisturbed
         expr: increase(threshold_monitor_output_disturbances_total[15m]) > 0
         labels: {severity: warning}

@@ -336,6 +336,22 @@ tests:
               runbook: docs/runbook.md#thresholdmonitorchangeunpublished
       - {eval_time: 20m, alertname: ThresholdMonitorChangeUnpublished, exp_alerts: []}
 
+  - name: a pin fires from its third day until it is ended
+    interval: 1m
+    input_series:
+      - series: threshold_monitor_pinned_timestamp_seconds{model="fraud", version="v3"}
+        values: -258900x9 stale # five minutes short of three days before the start
+    alert_rule_test:
+      - {eval_time: 4m, alertname: ThresholdMonitorPinForgotten, exp_alerts: []}
+      - eval_time: 7m
+        alertname: ThresholdMonitorPinForgotten
+        exp_alerts:
+          - exp_labels: {severity: warning, model: fraud, version: v3}
+            exp_annotations:
+              summary: The threshold of fraud has been pinned for more than three days
+              runbook: docs/runbook.md#thresholdmonitorpinforgotten
+      - {eval_time: 20m, alertname: ThresholdMonitorPinForgotten, exp_alerts: []}
+
   - name: a disturbed topic is told of for a quarter of an hour
     interval: 1m
     input_series:

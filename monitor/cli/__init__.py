@@ -7,6 +7,7 @@ import sys
 import typer
 
 from monitor.cli.check import check
+from monitor.cli.control import approve, history, pin, resume, rollback
 from monitor.cli.demo import demo
 from monitor.cli.init import init
 from monitor.cli.replay import replay
@@ -22,8 +23,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (demo, init, check, run, replay, send, sweep):
-    app.command()(command)
+for command in (demo, init, check, run, replay, send, sweep, approve, pin, rollback, resume, history):
+    app.command(context_settings={"ignore_unknown_options": command is pin})(command)  # its value may be negative
 
 
 def main() -> None:

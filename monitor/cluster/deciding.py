@@ -21,6 +21,7 @@ from monitor.engine.summing import add_up, empty_counter, layout_tag
 from monitor.engine.thresholds import Models, Owner, by_model
 from monitor.export.latest import LatestReport
 from monitor.kafka.connect import open_reader
+from monitor.kafka.control import CommandServer
 from monitor.kafka.publisher import AlertPublisher, Publisher, PublishingTotals
 from monitor.kafka.reader import Partition, UnavailableError
 from monitor.kafka.writer import Outgoing
@@ -64,6 +65,9 @@ class DeciderRole:
             self._outputs = cleanup.enter_context(closing(FencedOutputs(config.kafka, internal.decider_group)))
             writer = Writer(id=internal.name, started=0, group=f"{internal.name}-publisher")
             self.publisher = Publisher(config.kafka, self._outputs, self.decider, writer, totals)
+            self._commands = CommandServer(config.kafka, self._outputs, self.decider, self.publisher)
+            cleanup.callback(self.publisher.close)
+            cleanup.callback(self._commands.close)
             self._alert_publisher = AlertPublisher(config.kafka, self._outputs, self.decider, totals)
             self.decider.restore(State(internal).decider)
             self._saved = self._published()
@@ -112,6 +116,8 @@ class DeciderRole:
                 self.publisher.publish(messages)
             elif self._answered and self._recall_at is None:
                 self._call_again()
+        if sound:
+            self._commands.turn()
         if self.publisher.revision != revision:
             self._latest.post_thresholds(self.decider)
             self._recall_at = 0.0

@@ -12,6 +12,7 @@ from monitor.cluster.accepted_loss import AcceptedLoss
 from monitor.cluster.counting import ShardsRole
 from monitor.cluster.deciding import DeciderRole
 from monitor.cluster.membership import Membership
+from monitor.cluster.published import following_thresholds
 from monitor.cluster.reading import ReaderRole
 from monitor.cluster.seed import begin
 from monitor.cluster.state import State
@@ -77,6 +78,7 @@ class Replica:
             cleanup.callback(internal.close)
             if (seed := self._begin()) is None:
                 return config
+            cleanup.enter_context(following_thresholds(config, self._latest))
             readers, shards, decider = groups = [
                 cleanup.enter_context(closing(Membership(config.kafka, group, topics)))
                 for group, topics in [

@@ -134,6 +134,10 @@ class KafkaConfig(Section):
     thresholds_topic: TopicName = "thresholds"
     alerts_topic: TopicName | None = None
     """Defaults to `thresholds_topic` plus `-alerts`."""
+    control_topic: TopicName | None = None
+    """Carries people's commands. Defaults to `thresholds_topic` plus `-control`."""
+    history_topic: TopicName | None = None
+    """Keeps every change of a threshold. Defaults to `thresholds_topic` plus `-history`."""
     dead_letter_topic: TopicName | None = None
     """If set, rejected messages are copied there, with their reasons in headers."""
     timeout_seconds: Annotated[PositiveFloat, Field(le=25)] = 2.5
@@ -148,6 +152,14 @@ class KafkaConfig(Section):
     @property
     def alerts_topic_name(self) -> str:
         return self.alerts_topic or f"{self.thresholds_topic}-alerts"
+
+    @property
+    def control_topic_name(self) -> str:
+        return self.control_topic or f"{self.thresholds_topic}-control"
+
+    @property
+    def history_topic_name(self) -> str:
+        return self.history_topic or f"{self.thresholds_topic}-history"
 
     @field_validator("brokers")
     @classmethod

@@ -111,7 +111,12 @@ class Config(Section, BaseSettings):
     @model_validator(mode="after")
     def _inputs_name_what_exists(self) -> Self:
         known = [*FIELDS, *self.segments]
-        outputs = (self.kafka.thresholds_topic, self.kafka.alerts_topic_name, self.kafka.dead_letter_topic)
+        kafka = self.kafka
+        outputs = [kafka.thresholds_topic, kafka.alerts_topic_name, kafka.dead_letter_topic]
+        for key, topic in (("control_topic", kafka.control_topic_name), ("history_topic", kafka.history_topic_name)):
+            if topic in outputs:
+                raise ValueError(f"kafka.{key}: {topic} has another use; choose another")
+            outputs.append(topic)
         for number, source in enumerate(self.inputs):
             for field in source.fields.keys() - known:
                 raise ValueError(f"inputs.{number}.fields.{field}: unknown field; use one of {', '.join(known)}")

@@ -26,6 +26,7 @@ from monitor.intake.rejects import RejectLog
 from monitor.kafka.admin import KafkaAdmin
 from monitor.kafka.assigner import Assigner
 from monitor.kafka.connect import open_reader
+from monitor.kafka.control import CommandServer
 from monitor.kafka.outputs import Outputs
 from monitor.kafka.publisher import AlertPublisher, Publisher
 from monitor.kafka.reader import OffsetLostError
@@ -68,6 +69,7 @@ class Daemon:
         self._outputs = Outputs(config.kafka)  # these outlast a reload, and with them a send that is in doubt
         self._publisher = Publisher(config.kafka, self._outputs, self._engine, writer, self._vitals.publishing)
         self._alert_publisher = AlertPublisher(config.kafka, self._outputs, self._engine, self._vitals.publishing)
+        self._commands = CommandServer(config.kafka, self._outputs, self._engine, self._publisher)
 
     def run(self) -> None:
         """Until told to stop, or until an error that waiting cannot cure. Either way the state is saved."""
@@ -80,7 +82,12 @@ class Daemon:
         self._latest.post_thresholds(self._engine)
         collect_garbage_rarely()
         self._vitals.start()
-        with closing(self._outputs), closing(Checkpointer(self._store, self._engine)) as checkpointer:
+        with (
+            closing(self._outputs),
+            closing(self._publisher),
+            closing(self._commands),
+            closing(Checkpointer(self._store, self._engine)) as checkpointer,
+        ):
             while not self._controls.stop.is_set():
                 self._connect_and_read(checkpointer)
         log.info("Stopped")
@@ -93,7 +100,7 @@ class Daemon:
             topics = {source.topic for source in config.inputs}
             assigner = Assigner(admin, topics, self._bookmarks, self._accept_gaps)
             source = KafkaSource(config, admin, reader, assigner, self._rejects)
-            publishers = self._publisher, self._alert_publisher
+            publishers = self._publisher, self._alert_publisher, self._commands
             loop = Loop(config, self._engine, admin, source, checkpointer, self._latest, self._vitals, *publishers)
 
             jobs = [(config.sweep_every, loop.sweep_due.set), (config.checkpoint_every, loop.checkpoint_due.set)]

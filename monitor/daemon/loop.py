@@ -16,6 +16,7 @@ from monitor.engine.thresholds import refuse_changes_out_of_bounds
 from monitor.export.latest import LatestReport
 from monitor.intake.batch import Batch
 from monitor.kafka.admin import KafkaAdmin
+from monitor.kafka.control import CommandServer
 from monitor.kafka.publisher import AlertPublisher, Publisher
 from monitor.kafka.reader import Partition, RefusedError, UnavailableError
 from monitor.kafka.source import KafkaSource, MemoryPressure
@@ -42,6 +43,7 @@ class Loop:
     vitals: Vitals
     publisher: Publisher
     alert_publisher: AlertPublisher
+    commands: CommandServer
     sweep_due: Event = field(default_factory=Event)
     checkpoint_due: Event = field(default_factory=Event)
 
@@ -88,6 +90,8 @@ class Loop:
             refuse_changes_out_of_bounds(self.engine.thresholds.states, self.config.models)
         if (messages := publisher.urgent()) and sound:
             publisher.publish(messages)
+        if sound:
+            self.commands.turn()
         if publisher.revision != revision:
             self.latest.post_thresholds(self.engine)
             self.checkpoint_due.set()

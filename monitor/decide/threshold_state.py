@@ -18,17 +18,22 @@ class ThresholdState:
     provisional: bool = False  # format 1 may hold a recommendation that was never meant to come into force
     mode: Mode | None = None  # None if a checkpoint does not say
     earlier: tuple[tuple[int, float], ...] = ()  # the latest thresholds before this one, each as (its end, its value)
+    previous: float | None = None  # what was in force before the last change
+    pinned_at: int | None = None  # on the wall clock; while it is set, only a person moves the threshold
+    approved: bool = False  # in `advise`: a person has put a recommendation in force
 
     @classmethod
     def fresh(cls, policy: Policy) -> "ThresholdState":
         return cls(policy.threshold, policy.threshold, policy.threshold, mode=policy.mode)
 
     def under(self, policy: Policy) -> "ThresholdState":
-        """A newly configured value starts afresh, and `advise` pins the configured one."""
+        """A newly configured value starts afresh. In `advise` it is in force, unless a person has set another."""
         if policy.threshold != self.configured:
             return replace(ThresholdState.fresh(policy), sequence=self.sequence)
-        threshold = policy.threshold if policy.mode == "advise" else self.threshold
-        return replace(self, threshold=threshold, mode=self.mode and policy.mode)
+        approved = self.approved and policy.mode == "advise"
+        stays = approved or self.pinned_at is not None or policy.mode == "auto"
+        threshold = self.threshold if stays else policy.threshold
+        return replace(self, threshold=threshold, mode=self.mode and policy.mode, approved=approved)
 
     def firm(self) -> "ThresholdState":
         return replace(self, recommended=self.threshold, moved_at=None, provisional=False) if self.provisional else self

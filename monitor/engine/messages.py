@@ -9,6 +9,9 @@ from monitor.config.model import DEFAULT_DECISION
 from monitor.config.policy import Mode
 from monitor.config.times import format_time, parse_time
 
+Time = Annotated[str, AfterValidator(lambda text: format_time(parse_time(text)))]
+CommandName = Literal["approve", "pin", "rollback", "resume"]
+
 
 class Message(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
@@ -40,17 +43,40 @@ class Writer(BaseModel):
         return (self.started, self.id) < (other.started, other.id)
 
 
+class Change(BaseModel):
+    """Who changed the threshold in force, or whether it is pinned, and why."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, populate_by_name=True)
+
+    before: float | None = Field(alias="from")
+    """Null for a first threshold."""
+    by: str
+    """A person's user name, `configuration` or `auto`."""
+    command: CommandName | None = None
+    reason: str
+    request: str | None = None
+    """The command's id."""
+
+
 class ThresholdMessage(Message):
     type: Literal["threshold"] = "threshold"
     sequence: int
     threshold: float
     """The value in force, which serving processes use."""
+    previous: float | None = None
+    """The value that was in force before the last change."""
+    pinned_at: Time | None = None
+    """When a person pinned it, on the wall clock; null unless it is pinned."""
+    approved: bool = False
+    """In `advise`: it is a recommendation that a person has approved."""
+    change: Change | None = None
+    """Null unless this message makes one."""
     recommended: float
     configured: float
     mode: Mode
     provisional: bool = False
     """False. Where an older message has true, its recommendation was never meant to come into force."""
-    moved_at: Annotated[str, AfterValidator(lambda text: format_time(parse_time(text)))] | None
+    moved_at: Time | None
     """When `recommended` last changed."""
     reason: str
     evidence: dict[str, Any]

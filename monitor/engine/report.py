@@ -5,8 +5,11 @@ from typing import Literal
 from msgspec import Struct
 
 from monitor.alerts.alert import Alert
+from monitor.config.times import format_time
 from monitor.counts.point import Point
 from monitor.decide.recommend import Recommendation
+from monitor.decide.threshold_state import ThresholdState
+from monitor.engine.thresholds import Owner
 from monitor.labels.estimate import Basis
 from monitor.labels.warnings import InputWarning
 from monitor.window.spans import View
@@ -84,6 +87,21 @@ class ThresholdReport(Struct, frozen=True, kw_only=True):
     sequence: int  # of the last message published; 0 before the first
     threshold: float
     recommended: float
+    previous: float | None  # what was in force before the last change
+    pinned_at: str | None  # on the wall clock
+
+    @classmethod
+    def of(cls, owner: Owner, state: ThresholdState) -> "ThresholdReport":
+        return cls(
+            model=owner.model,
+            version=owner.version or None,
+            decision=owner.decision,
+            sequence=state.sequence,
+            threshold=state.threshold,
+            recommended=state.recommended,
+            previous=state.previous,
+            pinned_at=None if state.pinned_at is None else format_time(state.pinned_at),
+        )
 
 
 class Report(Struct, frozen=True, kw_only=True):

@@ -77,14 +77,7 @@ def _input(decider: Decider) -> InputReport:
 def report_thresholds(decider: Decider) -> list[ThresholdReport]:
     """Those that have been published, or whose version is held. It may be called at any time."""
     return [
-        ThresholdReport(
-            model=owner.model,
-            version=owner.version or None,
-            decision=owner.decision,
-            sequence=state.sequence,
-            threshold=state.threshold,
-            recommended=state.recommended,
-        )
+        ThresholdReport.of(owner, state)
         for owner, state in sorted(decider.thresholds.states.items())
         if state.sequence or owner.version in decider.models[owner.model].ledger.catalogue.versions
     ]

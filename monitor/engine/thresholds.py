@@ -13,9 +13,12 @@ from monitor.config.times import format_time, parse_time
 from monitor.decide.advice import advise
 from monitor.decide.recommend import Recommendation
 from monitor.decide.threshold_state import ThresholdState, ThresholdStates
-from monitor.engine.messages import ThresholdMessage
+from monitor.engine.messages import Change, ThresholdMessage
 from monitor.engine.model_state import ModelState
 from monitor.errors import UsageError
+from monitor.labels.estimate import Estimate
+
+_RECONFIGURED = "the configuration has changed"
 
 
 class Owner(NamedTuple):
@@ -45,6 +48,7 @@ class Thresholds:
     def __init__(self, saved: Iterable[tuple[Owner, ThresholdState]] = ()) -> None:
         self.states = dict(saved)
         self.recommendations: dict[Owner, Recommendation] = {}
+        self.estimates: dict[Owner, Estimate] = {}  # what those rest on
         self._announced: set[Owner] = set()  # since this process started
 
     def configure(self, models: Models) -> None:
@@ -58,17 +62,19 @@ class Thresholds:
     def changes(self, models: Models) -> dict[Owner, ThresholdState]:
         """What people have asked for and is not yet in force. It needs no counts and no now."""
         wanted = {owner: _under(models[owner.model], owner, each) for owner, each in self.states.items()}
-        for name, version in {(owner.model, owner.version) for owner in wanted}:
-            _keep_order(models[name], [Owner(name, version, each) for each in models[name].decision_names], wanted)
+        for owner in [owner for owner in wanted if not in_order(models[owner.model], owner, wanted)]:
+            # A newly configured threshold has crossed one that had moved, so all go back to their configured values.
+            fresh = ThresholdState.fresh(models[owner.model].policy(owner.version, owner.decision))
+            wanted[owner] = replace(fresh, sequence=wanted[owner].sequence)
         return {owner: state for owner, state in wanted.items() if state != self.states[owner]}
 
     def urgent(self, models: Models, now: int, lost: Collection[Owner]) -> list[ThresholdMessage]:
         """The messages that wait for no sweep: people's changes, and thresholds that their topic has lost."""
         changes = self.changes(models)
         return [
-            _message(owner, changes[owner], models, now, "the configuration has changed")
+            self.message(owner, changes[owner], models, now, _RECONFIGURED)
             if owner in changes
-            else _message(owner, state, models, now, "the threshold in force is published again")
+            else self.message(owner, state, models, now, "the threshold in force is published again")
             for owner, state in self.states.items()
             if owner in changes or owner in lost
         ]
@@ -86,12 +92,13 @@ class Thresholds:
                 self.states.setdefault(Owner(name, version, decision), fresh)
         changes = self.changes(models)
         wanted = {owner: state.firm() for owner, state in (self.states | changes).items()}
-        self.recommendations = {}
+        self.recommendations, self.estimates = {}, {}
         for name, version in held:
             states = {decision: wanted[Owner(name, version, decision)] for decision in models[name].decision_names}
             estimators = {decision: model_states[name].labels(decision, now).of(version) for decision in states}
             for decision, advice in advise(estimators, states, caught_up).items():
                 self.recommendations[Owner(name, version, decision)] = advice
+                self.estimates[Owner(name, version, decision)] = estimators[decision].tuned
         due = [
             self._due(owner, state, models, now)
             for owner, state in wanted.items()
@@ -106,30 +113,55 @@ class Thresholds:
         for message in messages:
             known = self.states.get(Owner.of(message))
             if known is None or message.sequence >= known.sequence:
-                self.states[Owner.of(message)] = ThresholdState(
-                    message.configured,
-                    message.threshold,
-                    message.recommended,
-                    message.sequence,
-                    None if message.moved_at is None else parse_time(message.moved_at),
-                    message.provisional,
-                    message.mode,
-                    known.earlier_than(message.threshold, parse_time(message.at)) if known else (),
-                )
+                earlier = known.earlier_than(message.threshold, parse_time(message.at)) if known else ()
+                self.states[Owner.of(message)] = replace(state_of(message), earlier=earlier)
+
+    def message(
+        self,
+        owner: Owner,
+        state: ThresholdState,
+        models: Models,
+        now: int,
+        reason: str,
+        evidence: dict[str, Any] | None = None,
+        change: Change | None = None,
+    ) -> ThresholdMessage:
+        """The one that would put a state in force. A change that is not given is the configuration's."""
+        known = self.states[owner]
+        return ThresholdMessage(
+            model=owner.model,
+            version=owner.version or None,
+            decision=owner.decision,
+            at=format_time(now),
+            sequence=state.sequence + 1,
+            threshold=state.threshold,
+            previous=known.previous if state.threshold == known.threshold else known.threshold,
+            pinned_at=None if state.pinned_at is None else format_time(state.pinned_at),
+            approved=state.approved,
+            change=change or _configured_change(known, state),
+            recommended=state.recommended,
+            configured=state.configured,
+            mode=models[owner.model].policy(owner.version, owner.decision).mode,
+            moved_at=None if state.moved_at is None else format_time(state.moved_at),
+            reason=reason,
+            evidence=evidence or {},
+        )
 
     def _due(self, owner: Owner, state: ThresholdState, models: Models, now: int) -> ThresholdMessage | None:
         """Once in each process, and then whenever a value changes."""
         advice = self.recommendations.get(owner)
         if advice and advice.threshold != state.recommended:
             state = replace(state, recommended=advice.threshold, moved_at=now)
-        if models[owner.model].policy(owner.version, owner.decision).mode == "auto":
-            state = replace(state, threshold=state.recommended)
+        change, reason = None, advice.reason if advice else "no prediction of this version is held"
+        follows = state.pinned_at is None and models[owner.model].policy(owner.version, owner.decision).mode == "auto"
+        if follows and state.threshold != state.recommended:
+            moved = replace(state, threshold=state.recommended)
+            if in_order(models[owner.model], owner, self.states | {owner: moved}):  # a pin may be in the way
+                state, change = moved, Change(before=self.states[owner].threshold, by="auto", reason=reason)
         if owner in self._announced and _values(state) == _values(self.states[owner]):
             self.states[owner] = state
             return None
-        if advice is None:
-            return _message(owner, state, models, now, "no prediction of this version is held")
-        return _message(owner, state, models, now, advice.reason, to_builtins(advice.evidence))
+        return self.message(owner, state, models, now, reason, to_builtins(advice.evidence) if advice else None, change)
 
 
 def by_model(states: Mapping[Owner, ThresholdState], models: Models) -> dict[str, ThresholdStates]:
@@ -183,37 +215,34 @@ def _under(model: ModelConfig, owner: Owner, state: ThresholdState) -> Threshold
     return replace(ThresholdState.fresh(policy), sequence=state.sequence)
 
 
-def _keep_order(model: ModelConfig, owners: list[Owner], states: dict[Owner, ThresholdState]) -> None:
-    """If a newly configured threshold has crossed one that had moved, all go back to their configured values."""
-    fresh = {owner: ThresholdState.fresh(model.policy(owner.version, owner.decision)) for owner in owners}
-    thresholds = [states.get(owner, state).threshold for owner, state in fresh.items()]
-    if thresholds != sorted(thresholds):
-        for owner in fresh.keys() & states.keys():
-            states[owner] = replace(fresh[owner], sequence=states[owner].sequence)
+def in_order(model: ModelConfig, version_of: Owner, states: Mapping[Owner, ThresholdState]) -> bool:
+    """Whether the thresholds of one version's decisions rise as the configured ones do."""
+    thresholds = [
+        states[owner].threshold if owner in states else model.policy(owner.version, owner.decision).threshold
+        for owner in (version_of._replace(decision=name) for name in model.decision_names)
+    ]
+    return thresholds == sorted(thresholds)
 
 
-def _message(
-    owner: Owner,
-    state: ThresholdState,
-    models: Models,
-    now: int,
-    reason: str,
-    evidence: dict[str, Any] | None = None,
-) -> ThresholdMessage:
-    return ThresholdMessage(
-        model=owner.model,
-        version=owner.version or None,
-        decision=owner.decision,
-        at=format_time(now),
-        sequence=state.sequence + 1,
-        threshold=state.threshold,
-        recommended=state.recommended,
-        configured=state.configured,
-        mode=models[owner.model].policy(owner.version, owner.decision).mode,
-        moved_at=None if state.moved_at is None else format_time(state.moved_at),
-        reason=reason,
-        evidence=evidence or {},
+def state_of(message: ThresholdMessage) -> ThresholdState:
+    return ThresholdState(
+        configured=message.configured,
+        threshold=message.threshold,
+        recommended=message.recommended,
+        sequence=message.sequence,
+        moved_at=None if message.moved_at is None else parse_time(message.moved_at),
+        provisional=message.provisional,
+        mode=message.mode,
+        previous=message.previous,
+        pinned_at=None if message.pinned_at is None else parse_time(message.pinned_at),
+        approved=message.approved,
     )
+
+
+def _configured_change(known: ThresholdState, state: ThresholdState) -> Change | None:
+    if (state.threshold, state.pinned_at) != (known.threshold, known.pinned_at):
+        return Change(before=known.threshold, by="configuration", reason=_RECONFIGURED)
+    return None if known.sequence else Change(before=None, by="configuration", reason="the first threshold")
 
 
 def _values(state: ThresholdState) -> tuple[float, float, float, str | None]:

@@ -11,6 +11,7 @@ from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
+from xxhash import xxh3_64_hexdigest
 
 from monitor.errors import MonitorError
 from monitor.export.latest import LatestReport
@@ -18,6 +19,7 @@ from monitor.export.metrics import render_thresholds
 from monitor.page.routes import page_routes
 
 _METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+_FILTERS = ("model", "version", "decision")
 
 
 class ListenError(MonitorError):
@@ -27,7 +29,7 @@ class ListenError(MonitorError):
 def application(latest: LatestReport) -> Starlette:
     async def metrics(request: Request) -> Response:
         rendered, status = latest.rendered, latest.status
-        body = rendered.metrics if rendered else render_thresholds(latest.thresholds)
+        body = rendered.metrics if rendered else render_thresholds(latest.thresholds or [])
         return Response(body + (status.metrics() if status else b""), media_type=_METRICS_TYPE)
 
     async def report(request: Request) -> Response:
@@ -36,7 +38,15 @@ def application(latest: LatestReport) -> Starlette:
         return Response(latest.rendered.json, media_type="application/json")
 
     async def thresholds(request: Request) -> Response:
-        return Response(msgspec.json.encode(latest.thresholds), media_type="application/json")
+        if (known := latest.thresholds) is None and (known := latest.published) is None:
+            return JSONResponse({"error": "the thresholds have not been read yet"}, 503)
+        filters = [(name, value) for name, value in request.query_params.items() if name in _FILTERS]
+        chosen = [each for each in known if all((getattr(each, name) or "") == value for name, value in filters)]
+        body = msgspec.json.encode(chosen)
+        headers = {"ETag": f'"{xxh3_64_hexdigest(body)}"', "Cache-Control": "no-cache"}
+        if headers["ETag"] in request.headers.get("If-None-Match", ""):
+            return Response(status_code=304, headers=headers)
+        return Response(body, headers=headers, media_type="application/json")
 
     async def healthz(request: Request) -> Response:
         problem = latest.problem()

@@ -44,7 +44,8 @@ class ProcessStatus(Protocol):
 class LatestReport:
     def __init__(self, on_post: Callable[[Report], None] = lambda report: None) -> None:
         self.rendered: RenderedReport | None = None
-        self.thresholds: list[ThresholdReport] = []
+        self.thresholds: list[ThresholdReport] | None = None  # while this process decides
+        self.published: list[ThresholdReport] | None = None  # in a cluster, as read from their topic
         self.status: ProcessStatus | None = None
         self._on_post, self._history = on_post, PageHistory()
 
@@ -65,4 +66,4 @@ class LatestReport:
             self.rendered = RenderedReport.of(replace(self.rendered.page.data, report=report))
 
     def clear(self) -> None:
-        self.rendered, self.thresholds = None, []
+        self.rendered, self.thresholds = None, None

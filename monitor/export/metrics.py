@@ -5,6 +5,7 @@ from msgspec.structs import asdict
 from monitor.alerts.alert import Alert
 from monitor.alerts.rules import OF_A_MODEL, OF_A_VERSION
 from monitor.config.model import DEFAULT_DECISION
+from monitor.config.times import SECOND, parse_time
 from monitor.counts.point import Point
 from monitor.engine.report import InputReport, LabelReport, Report, SeriesReport, ThresholdReport, WindowReport
 from monitor.export.samples import Samples
@@ -30,6 +31,7 @@ _HELP = {
     "roc_auc": "Area under the ROC curve.",
     "average_precision": "Area under the precision-recall curve.",
     "threshold": "The threshold in force, the recommended one, and the estimated optimum.",
+    "pinned_timestamp_seconds": "When a person pinned the threshold. Absent unless it is pinned.",
     "recommendation_held": "1 while the recommendation is on hold, with the reason.",
     "alert": "1 while the named alert is firing.",
     "warning": "1 while the report has a warning of this name.",
@@ -69,6 +71,8 @@ def _thresholds(samples: Samples, thresholds: list[ThresholdReport]) -> None:
         labels = owner_labels(threshold)
         samples.add("threshold", labels | {"point": "current"}, threshold.threshold)
         samples.add("threshold", labels | {"point": "recommended"}, threshold.recommended)
+        if threshold.pinned_at:
+            samples.add("pinned_timestamp_seconds", labels, parse_time(threshold.pinned_at) / SECOND)
 
 
 def owner_labels(owner: SeriesReport | ThresholdReport | Alert) -> dict[str, str]:

@@ -35,23 +35,26 @@ class TopicUpdate(NamedTuple):
     found: dict[Owner, LastPublished]
     whole: bool  # read from the start, so what is not found is not there
     position: TopicPosition | None  # None if there is no such topic
+    records: list[tuple[int, bytes]]  # each one's timestamp and value
 
 
 class Outputs(KafkaAdmin):
     def read_since(self, topic: str, since: TopicPosition | None) -> TopicUpdate:
         """The records after a position; or all, if the topic has been made again or has lost any."""
         if (described := self.describe([topic]).get(topic)) is None:
-            return TopicUpdate({}, True, None)
+            return TopicUpdate({}, True, None, [])
         position = TopicPosition(described.id, self.starts(described.partitions), self.ends(described.partitions))
         offsets, whole = position.starts, True
         if since and since[:2] == position[:2] and all(since.ends[at] <= end for at, end in position.ends.items()):
             offsets, whole = since.ends, False
         found: dict[Owner, LastPublished] = {}
+        read = []
         for records in self.read(offsets) if offsets != position.ends else ():
             for index, value in enumerate(records.values):
                 if records.offset(index) < position.ends[Partition(topic, int(records.partitions[index]))]:
                     _note(found, records.key(index), value)
-        return TopicUpdate(found, whole, position)
+                    read.append((records.timestamp(index), value or b""))
+        return TopicUpdate(found, whole, position, read)
 
     def beat(self, group: str, positions: Mapping[Partition, int], note: str) -> None:
         """Commit positions with a note. Unlike a record, that is nothing that followers have to pass over."""
@@ -85,7 +88,7 @@ def _note(found: dict[Owner, LastPublished], key: bytes | None, value: bytes | N
                 message = ThresholdMessage.model_validate_json(value or b"")
                 followed = (message.sequence, message.threshold) == (entry.sequence, entry.threshold)
                 entry.message = message if followed else None
-            except ValidationError:
+            except (ValidationError, OverflowError):
                 entry.message = None
 
 

@@ -13,7 +13,9 @@ from monitor.engine.announcements import Announcements
 from monitor.engine.decider import Decider
 from monitor.engine.messages import AlertMessage, ThresholdMessage, Writer
 from monitor.engine.thresholds import Owner
+from monitor.intake.rejects import printable
 from monitor.kafka.admin import KafkaAdmin
+from monitor.kafka.history import HistoryWriter
 from monitor.kafka.outputs import LastPublished, Outputs, TopicPosition, TopicUpdate
 from monitor.kafka.reader import RefusedError, UnavailableError
 from monitor.kafka.standby import Standby
@@ -52,6 +54,9 @@ class Publisher:
         self.opened = False  # whether the topic has been read
         self._topic, self._outputs, self._decider = config.thresholds_topic, outputs, decider
         self._standby = Standby(outputs, self._topic, writer)
+        self._history = HistoryWriter(config, outputs)
+        self.close = self._history.close
+        self._failure = ""  # the last
         self._position: TopicPosition | None = None
         self._highest: dict[Owner, int] = {}  # the sequences seen on the topic
         self._lost: set[Owner] = set()
@@ -68,6 +73,9 @@ class Publisher:
     @property
     def figures(self) -> dict[str, int]:
         return {"thresholds_unpublished": self._unpublished, "standing_by": len(self._standby.leaders)}
+
+    def publishes(self, model: str) -> bool:
+        return model in self._decider.config.models and model not in self._standby.leaders
 
     def own(self, messages: Sequence[ThresholdMessage]) -> list[ThresholdMessage]:
         """Less those that are another daemon's to publish."""
@@ -88,6 +96,7 @@ class Publisher:
             update = self._outputs.read_since(self._topic, self._position)
             self._take(update)
             self._position = update.position
+            self._history.note(update, self._decider.config.models)
             if update.whole and started >= self._ensure_at:
                 self._outputs.ensure_topic(self._topic, compacted=True)
                 self._ensure_at = started + _ENSURE_EVERY
@@ -111,6 +120,21 @@ class Publisher:
             self._unconfirmed.append(message.model_copy(update={"sequence": sequence, "writer": self._standby.writer}))
         self._send()
 
+    def publish_once(self, message: ThresholdMessage) -> None:
+        """Like `publish`, for a message that must not come into force late. Raises `UnavailableError` if unconfirmed.
+
+        It may yet arrive, so the threshold in force is then published again behind it.
+        """
+        if self._unconfirmed:
+            raise UnavailableError(self._failure)
+        self.publish([message])
+        if self._unconfirmed:
+            owner = Owner.of(message)
+            self._highest[owner] = self._unconfirmed.pop().sequence
+            self._lost.add(owner)
+            raise UnavailableError(self._failure)
+        self.poll()  # so that the history has it
+
     def offer(self, messages: Sequence[ThresholdMessage]) -> bool:
         """Publish a sweep's messages, if the topic can be read. False if it shows that they are out of date."""
         revision = self.revision
@@ -130,7 +154,7 @@ class Publisher:
         self._decider.confirm(self._unconfirmed)
         for message in self._unconfirmed:
             self._lost.discard(Owner.of(message))
-            log.info("Published %s: %s", message.key.decode(), message.summary)
+            log.info("Published %s: %s", message.key.decode(), printable(message.summary))
         self._unconfirmed = []
         self.revision += 1
         self.urgent()  # to count what is left
@@ -138,6 +162,7 @@ class Publisher:
 
     def _fail(self, error: Exception) -> bool:
         self._totals.failures += 1
+        self._failure = str(error)
         self._warnings.warn("publish", "Cannot publish, and will try again: %s", error)
         return False
 

@@ -19,6 +19,7 @@ class Outgoing(NamedTuple):
     key: bytes | None
     value: bytes | None
     headers: Sequence[tuple[str, bytes]] = ()
+    partition: int | None = None
 
 
 class Producer(KafkaProducer):  # type: ignore[misc]
@@ -44,8 +45,8 @@ class OrderedSender:
             self._confirm(topic)
             producer = self._connect()
             sends = self._unconfirmed[topic] = []
-            for key, value, headers in messages:
-                sends.append(producer.network.wait(producer.send, topic, value, key, list(headers)))
+            for key, value, headers, partition in messages:
+                sends.append(producer.network.wait(producer.send, topic, value, key, list(headers), partition))
             self._confirm(topic)
         except errors.KafkaError as error:
             if not isinstance(error, errors.KafkaTimeoutError):

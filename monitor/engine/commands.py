@@ -1,0 +1,136 @@
+"""What a person's command does to a threshold, and why it may be refused."""
+
+import math
+from dataclasses import replace
+
+from msgspec import Struct
+
+from monitor.config.model import ModelConfig
+from monitor.counts.point import Point
+from monitor.decide.threshold_state import ThresholdState
+from monitor.engine.decider import Decider
+from monitor.engine.messages import Change, CommandName, ThresholdMessage
+from monitor.engine.thresholds import Models, Owner, Thresholds, in_order
+from monitor.errors import UsageError
+
+
+class Command(Struct, frozen=True, kw_only=True):
+    id: str
+    name: CommandName
+    model: str
+    version: str | None = None  # None for the only one there is
+    decision: str | None = None  # likewise
+    value: float | None = None  # to pin; or for `approve`, the recommendation that the person saw
+    user: str
+    reason: str = ""
+
+
+class Setting(Struct, frozen=True):
+    threshold: float
+    pinned: bool
+    figures: Point | None  # on the latest stretch, as of the last sweep
+
+
+class Outcome(Struct, frozen=True):
+    owner: Owner
+    mode: str
+    before: Setting
+    after: Setting
+
+
+def check_command(command: Command, models: Models) -> str:
+    """Refuse what the configuration alone shows to be wrong. Return the decision that is meant."""
+    if (model := models.get(command.model)) is None:
+        raise UsageError(f"--model: there is no model {command.model!r}; use one of {', '.join(models)}")
+    names = model.decision_names
+    decision = names[0] if command.decision is None and len(names) == 1 else command.decision
+    if decision is None or decision not in names:
+        raise UsageError(f"--decision: name one of {command.model}'s decisions: {', '.join(names)}")
+    if command.version and model.pool_versions:
+        raise UsageError(f"--version: the versions of {command.model} are pooled and share a threshold; leave it out")
+    if command.value is not None:
+        _check_range(command.value, command.model, model)
+    elif command.name == "pin":
+        raise UsageError("pin needs a value")
+    return decision
+
+
+def plan(command: Command, decider: Decider, wall_time: int) -> tuple[ThresholdMessage, Outcome]:
+    """The message that carries a command out, and what that will do. Raises `UsageError` to refuse it."""
+    thresholds, models = decider.thresholds, decider.config.models
+    decision, model = check_command(command, models), models[command.model]
+    owner = Owner(command.model, _version(command, decider), decision)
+    policy = model.policy(owner.version, decision)
+    before = thresholds.states.setdefault(owner, ThresholdState.fresh(policy))
+    states = thresholds.states | thresholds.changes(models)
+    state, advises = states[owner], policy.mode == "advise"
+    match command.name:
+        case "approve":
+            _check_approval(owner, state, thresholds, command.value)
+            pinned_at = None if advises or state.pinned_at is None else wall_time
+            state = replace(state, threshold=state.recommended, approved=advises, pinned_at=pinned_at)
+        case "pin" | "rollback":
+            if (value := command.value if command.name == "pin" else before.previous) is None:
+                raise UsageError(f"nothing to roll back: no value before {before.threshold} is known for {owner}")
+            _check_range(value, owner.model, model)
+            state = replace(state, threshold=value, approved=False, pinned_at=wall_time)
+        case "resume":
+            if state.pinned_at is None and not state.approved:
+                raise UsageError(f"nothing to resume: {owner} is not pinned")
+            state = replace(state, approved=False, pinned_at=None).under(policy)
+            if not advises:  # its steps go from the value in force, so that `max_step` holds
+                state = replace(state, recommended=state.threshold, moved_at=None)
+    if state.threshold != before.threshold:
+        _check_move(owner, model, states | {owner: state})
+    change = Change(
+        before=before.threshold, by=command.user, command=command.name, reason=command.reason, request=command.id
+    )
+    reason = f"{command.name} by {command.user}" + (f": {command.reason}" if command.reason else "")
+    estimate = thresholds.estimates.get(owner)
+
+    def setting(state: ThresholdState) -> Setting:
+        figures = estimate.point(policy, estimate.histogram.edge(state.threshold)) if estimate else None
+        return Setting(state.threshold, state.pinned_at is not None, figures)
+
+    outcome = Outcome(owner, policy.mode, setting(before), setting(state))
+    return thresholds.message(owner, state, models, decider.now or wall_time, reason, change=change), outcome
+
+
+def _version(command: Command, decider: Decider) -> str:
+    """If none is named: the only one whose predictions are held; else the only one published, or configured."""
+    states = {owner: state for owner, state in decider.thresholds.states.items() if owner.model == command.model}
+    held = set(decider.models[command.model].counts.served_versions())
+    known = held | {owner.version for owner in states}
+    meant = held or {owner.version for owner, state in states.items() if state.sequence} or known
+    if command.version is None and len(meant) == 1:
+        return meant.pop()
+    if command.version is None or command.version not in known:
+        wrong = "several versions" if command.version is None else f"no version {command.version!r}"
+        raise UsageError(f"--version: {command.model} has {wrong}; name one of {', '.join(map(repr, sorted(known)))}")
+    return command.version
+
+
+def _check_range(value: float, name: str, model: ModelConfig) -> None:
+    (low, high), top = model.score_range, model.threshold_range[1]
+    if not low <= value <= top:
+        raise UsageError(f"{value:g} is outside {name}'s score_range [{low:g}, {high:g}]. To flag nothing, use {top}")
+
+
+def _check_approval(owner: Owner, state: ThresholdState, thresholds: Thresholds, seen: float | None) -> None:
+    advice = thresholds.recommendations.get(owner)
+    why = f" ({advice.reason})" if advice else ""
+    if state.moved_at is None and (advice is None or advice.hold):
+        raise UsageError(f"nothing to approve: there is no recommendation for {owner} yet{why}")
+    if seen is not None and not math.isclose(seen, state.recommended, rel_tol=1e-5):  # logs give six digits
+        raise UsageError(f"the recommendation for {owner} has moved: it is {state.recommended}, not {seen}")
+    if state.recommended == state.threshold:
+        raise UsageError(f"nothing to approve: the recommended {state.recommended} is in force for {owner}{why}")
+
+
+def _check_move(owner: Owner, model: ModelConfig, states: dict[Owner, ThresholdState]) -> None:
+    threshold = states[owner].threshold
+    if not model.policy(owner.version, owner.decision).guardrails.allow(threshold):
+        raise UsageError(f"{threshold} is outside the guardrails' min_threshold and max_threshold for {owner}")
+    if not in_order(model, owner, states):
+        order = " <= ".join(model.decision_names)
+        raise UsageError(f"{threshold} for {owner} would break the order {order}; move the other decision first")
