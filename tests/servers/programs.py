@@ -8,6 +8,7 @@ import pytest
 
 DEBIAN_PACKAGES = {
     "java": "default-jre-headless",
+    "javac": "default-jdk-headless",
     "mvn": "maven",
     "promtool": "prometheus",
     "amtool": "prometheus-alertmanager",
