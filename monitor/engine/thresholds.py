@@ -48,7 +48,7 @@ class Thresholds:
     def __init__(self, saved: Iterable[tuple[Owner, ThresholdState]] = ()) -> None:
         self.states = dict(saved)
         self.recommendations: dict[Owner, Recommendation] = {}
-        self.estimates: dict[Owner, Estimate] = {}  # what those rest on
+        self.estimates: dict[Owner, Estimate] = {}  # of the latest stretch, as of the last sweep
         self._announced: set[Owner] = set()  # since this process started
 
     def configure(self, models: Models) -> None:
@@ -98,7 +98,7 @@ class Thresholds:
             estimators = {decision: model_states[name].labels(decision, now).of(version) for decision in states}
             for decision, advice in advise(estimators, states, caught_up).items():
                 self.recommendations[Owner(name, version, decision)] = advice
-                self.estimates[Owner(name, version, decision)] = estimators[decision].tuned
+                self.estimates[Owner(name, version, decision)] = estimators[decision].latest.estimate
         due = [
             self._due(owner, state, models, now)
             for owner, state in wanted.items()

@@ -73,11 +73,12 @@ def test_approving_while_auto_is_pinned_keeps_the_pin():
     assert in_force(rig, DAY // 2) == [after.threshold] != [0.9]
 
 
-def test_before_and_after_come_with_the_figures_that_the_rows_give():
-    outcome = give(swept(), "pin", 0.4)
-    positive = {label["id"] for label in LABELS if label["label"]}
+def test_before_and_after_come_with_the_figures_of_the_rows_since_the_scores_shifted():
+    shifted = [each | {"score": round(each["score"] ** 0.3, 4)} for each in PREDICTIONS[2000:]]
+    outcome = give(swept(predictions=PREDICTIONS[:2000] + shifted), "pin", 0.4)
+    positive = {label["id"] for label in LABELS if label["label"]} & {each["id"] for each in shifted}
     for setting, threshold in ((outcome.before, 0.8), (outcome.after, 0.4)):
-        flagged = {each["id"] for each in PREDICTIONS if each["score"] >= threshold}
+        flagged = {each["id"] for each in shifted if each["score"] >= threshold}
         assert setting.figures.precision == pytest.approx(len(flagged & positive) / len(flagged), abs=0.01)
         assert setting.figures.recall == pytest.approx(len(flagged & positive) / len(positive), abs=0.01)
 
