@@ -5,7 +5,7 @@ FROM base AS build
 WORKDIR /source
 COPY . .
 RUN python -m venv --without-pip /opt/monitor \
- && pip --python /opt/monitor/bin/python install --no-cache-dir --constraint constraints.txt '.[fast,registry]' \
+ && pip --python /opt/monitor/bin/python install --no-cache-dir --constraint constraints.txt '.[fast,protobuf,registry]' \
  && find /opt/monitor/lib/*/site-packages/pyarrow \
       -type d '(' -name tests -o -name include ')' -prune -exec rm -r {} +
 

@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 
 from tests.servers import programs
+from tests.servers import registry as registries
 from tests.servers.broker import Broker, needed_programs
 from tests.servers.topics import Topics
 
@@ -30,6 +31,20 @@ def broker(require):
 def topics(broker):
     with closing(Topics(broker.address)) as topics:
         yield topics
+
+
+@pytest.fixture(scope="session")
+def apicurio(require, tmp_path_factory):
+    """The URL of one real Schema Registry for the whole run."""
+    require(*registries.needed_programs())
+    with registries.apicurio(tmp_path_factory.mktemp("apicurio")) as url:
+        yield url
+
+
+@pytest.fixture
+def registry(apicurio):
+    with closing(registries.Gateway(apicurio)) as gateway:
+        yield gateway
 
 
 def pytest_addoption(parser):

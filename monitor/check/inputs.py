@@ -6,13 +6,14 @@ import numpy as np
 
 from monitor.check.findings import InputFindings, Rejected
 from monitor.config.inputs import InputConfig
+from monitor.config.paths import FieldPath
 from monitor.config.root import Config
 from monitor.config.times import format_time, wall_clock
 from monitor.intake import values
 from monitor.intake.batch import NEGATIVE, POSITIVE, RETRACTED, Batch
 from monitor.intake.decoder import envelope_paths
 from monitor.intake.found import FoundColumns, Pick
-from monitor.intake.messages import MessageReader
+from monitor.intake.messages import MessageReader, open_decoder
 from monitor.intake.rows import RowReader
 from monitor.intake.walk import paths_in
 from monitor.kafka.reader import Records
@@ -34,12 +35,13 @@ class InputCheck:
         self._findings = InputFindings(topic=source.topic)
         self._config, self._source = config, source
         self._reader = MessageReader(config, source)
+        self._whole = open_decoder(config, [source], [Pick("", FieldPath.parse("$value"))])
         [self._mapper] = self._reader.events.mappers
         self._seen: set[Pick] = set()
 
     def read(self, records: Records) -> None:
-        findings, decoder = self._findings, self._reader.decoder
-        found = decoder.decode(records.values, records)
+        findings = self._findings
+        found = self._reader.decoder.decode(records.values, records)
         reading = self._reader.events.read(found, wall_clock())
         self.batches.append(reading.batch)
         self._seen.update(pick for pick, column in found.columns.items() if values.present(column).any())
@@ -58,7 +60,7 @@ class InputCheck:
             self.ids |= zip(keys.tolist(), map(values.id_text, ids), strict=True)
         findings.examples = findings.examples or self._examples(found)
 
-        texts, _ = decoder.texts(records.values[:_DESCRIBED])
+        texts, _ = self._whole.texts(records.values[:_DESCRIBED], records)
         paths = [*findings.paths, *envelope_paths(records, len(texts)), *paths_in(texts)]
         findings.paths = list(dict.fromkeys(paths))[:_MOST_PATHS]
 

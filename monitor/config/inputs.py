@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import combinations
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -169,10 +170,19 @@ class Layout(Section):
         return self
 
 
+class ProtobufConfig(Section):
+    descriptor_set: Path
+    """The file that `protoc --include_imports --descriptor_set_out` writes."""
+    message: str
+    """The type's full name, like shop.Scored."""
+
+
 class InputConfig(Layout):
     topic: TopicName
     format: Literal["json", "registry"] = "json"
     """`registry` also reads Avro and JSON that are framed for Schema Registry."""
+    protobuf: ProtobufConfig | None = None
+    """The topic's values are Protobuf, bare or framed for Schema Registry."""
 
 
 def _parse(key: str, path: str) -> FieldPath:

@@ -16,10 +16,16 @@ class Each:
     stride: int | None = None
 
 
-Step = str | int | Each
+@dataclass(frozen=True)
+class Base64:
+    """The text that a string holds in base64."""
+
+
+Step = str | int | Each | Base64
 
 _ROOT = re.compile(r"\$([a-z]+)(?=$|[.\[])")
-_BRACKET = r'\[(?:"(?P<quoted>[^"]*)"|(?P<index>-?\d{1,9})|(?P<each>\*|\d{0,9}:\d{0,9}(?::[1-9]\d{0,8})?))\]'
+_EACH = r"\*|\d{0,9}:\d{0,9}(?::[1-9]\d{0,8})?"
+_BRACKET = rf'\[(?:"(?P<quoted>[^"]*)"|(?P<index>-?\d{{1,9}})|(?P<each>{_EACH})|(?P<base64>base64))\]'
 _SEPARATOR = re.compile(rf"\.|{_BRACKET}")
 
 
@@ -68,6 +74,8 @@ def _steps(text: str) -> tuple[Step, ...]:
             steps.append(separator["quoted"])
         elif separator["index"]:
             steps.append(int(separator["index"]))
+        elif separator["base64"]:
+            steps.append(Base64())
         elif each := separator["each"]:
             steps.append(Each(*(int(part) if part.isdecimal() else None for part in each.split(":"))))
     return (*steps, *filter(None, [text[start:]]))

@@ -130,6 +130,9 @@ class Config(Section, BaseSettings):
                 raise ValueError(
                     f"inputs.{number}.format: it needs schema_registry, like {{url: http://registry:8081}}"
                 )
+            for other in self.inputs_by_topic[source.topic] if source.protobuf else ():
+                if other.protobuf != source.protobuf or other.format == "registry":
+                    raise ValueError(f"inputs.{number}.protobuf: give each input of its topic the same, and no format")
             if source in self.inputs[:number]:
                 raise ValueError(f"inputs.{number}: {source.topic} is listed twice; remove the repeat")
         return self

@@ -1,5 +1,6 @@
 """A file's rows as messages in the shape that a topic's inputs expect. Each message is read back, to be sure of it."""
 
+from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
@@ -8,7 +9,7 @@ import msgspec
 import numpy as np
 
 from monitor.config.inputs import Layout
-from monitor.config.paths import Each, FieldPath, Step
+from monitor.config.paths import Base64, Each, FieldPath, Step
 from monitor.config.root import Config
 from monitor.config.times import MILLISECOND, format_time, wall_clock
 from monitor.config.words import word
@@ -22,6 +23,7 @@ from monitor.intake.found import FoundColumns, Pick
 from monitor.intake.mapping import Mapper, filled
 from monitor.intake.messages import EventReader
 from monitor.intake.rows import RowReader
+from monitor.intake.walk import from_base64, opened
 
 Record = tuple[bytes | None, bytes, list[tuple[str, bytes]]]
 """A key, a value and headers."""
@@ -162,6 +164,8 @@ def _put(node: Any, steps: Sequence[Step], value: Any) -> Any:
     if not steps:
         return value
     step, rest = steps[0], steps[1:]
+    if isinstance(step, Base64):
+        return b64encode(_bytes(_put(opened(from_base64(node)), rest, value))).decode()
     if node is not None and not isinstance(node, dict if isinstance(step, str) else list):
         return node
     if isinstance(step, str):

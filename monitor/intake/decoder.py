@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -15,14 +15,11 @@ from monitor.config.paths import key_step
 from monitor.config.times import MILLISECOND
 from monitor.counts.arrays import Ints
 from monitor.intake.found import EMPTY, FoundColumns, Pick
-from monitor.intake.framing import is_framed
+from monitor.intake.framing import BinaryFormat, frame_of
 from monitor.intake.rejections import Rejection
 from monitor.intake.shape import SeenMembers, Shape
 from monitor.intake.values import all_are, no_longer_than
 from monitor.intake.walk import element, walk
-
-if TYPE_CHECKING:  # importing it needs the `registry` extra
-    from monitor.intake.registry import Registry
 
 _STRING_OR_NON_FINITE = re.compile(rb'"(?:[^"\\]|\\.)*+"?|(NaN|-?Infinity)', re.DOTALL)
 
@@ -37,19 +34,25 @@ class Envelopes(Protocol):
 
 
 class Decoder:
-    """Messages are JSON, or with a `registry` whatever it can turn into JSON."""
+    """Values and keys are JSON, or whatever their format can turn into JSON."""
 
-    def __init__(self, picks: Collection[Pick], largest: int, registry: "Registry | None" = None) -> None:
+    def __init__(
+        self,
+        picks: Collection[Pick],
+        largest: int,
+        value_format: BinaryFormat | None = None,
+        key_format: BinaryFormat | None = None,
+    ) -> None:
         self._inside = [pick for pick in picks if pick.path.root == "value"]
         self._outside = [pick for pick in picks if pick.path.root != "value"]
         self._paths = list(dict.fromkeys(pick.path.steps for pick in self._inside))
         self._seen = SeenMembers()
         self._whole, self._shape = Shape(self._paths), Shape(self._paths, self._seen)
         self._largest = largest
-        self._registry = registry
+        self._value_format, self._key_format = value_format, key_format
 
     def decode(self, messages: Sequence[bytes | None], envelopes: Envelopes | None = None) -> FoundColumns:
-        texts, lost = self.texts(messages)
+        texts, lost = self.texts(messages, envelopes)
         while (objects := self._objects(texts, lost)) is None:
             self._shape = Shape(self._paths, self._seen)
         by_steps = self._shape.columns(objects)
@@ -57,18 +60,26 @@ class Decoder:
         unreadable = [lost[index] for index in sorted(lost)]
         if envelopes is None:
             return FoundColumns(len(objects), columns, unreadable)
-        columns |= envelope_columns(self._outside, envelopes, len(objects), self._registry)
+        columns |= envelope_columns(self._outside, envelopes, len(objects), self._key_format)
         return FoundColumns(len(objects), columns, unreadable, partial(record_times, envelopes))
 
-    def texts(self, messages: Sequence[bytes | None]) -> tuple[Sequence[Any], dict[int, Rejection]]:
+    def texts(
+        self, messages: Sequence[bytes | None], envelopes: Envelopes | None
+    ) -> tuple[Sequence[Any], dict[int, Rejection]]:
         """Each message as JSON text, or None; and why, for those that had something else."""
-        if self._registry is None and all_are(messages, no_longer_than(self._largest, bytes) | None):
-            return messages, {}
-        if self._registry:
-            self._registry.look_up(messages)
-        outcomes = [self._text(index, message) for index, message in enumerate(messages)]
-        lost = {outcome.index: outcome for outcome in outcomes if isinstance(outcome, Rejection)}
-        return [None if index in lost else outcome for index, outcome in enumerate(outcomes)], lost
+        lost: dict[int, Rejection] = {}
+        if not all_are(messages, no_longer_than(self._largest, bytes) | None):
+            for index, message in enumerate(messages):
+                if message and len(message) > self._largest:
+                    detail = f"{len(message)} bytes; limits.message_bytes is {self._largest}"
+                    lost[index] = Rejection(index, "too_large", detail)
+            messages = [None if index in lost else message for index, message in enumerate(messages)]
+        if self._value_format is None:
+            return messages, lost
+        texts = self._value_format.texts(_framed(messages, envelopes, "__value_schema_id") if envelopes else messages)
+        for rejection in [text for text in texts if isinstance(text, Rejection)]:
+            lost[rejection.index], texts[rejection.index] = rejection, None
+        return texts, lost
 
     def _objects(self, texts: Sequence[Any], lost: dict[int, Rejection]) -> list[Any] | None:
         """One for each text, blank for those that it adds to `lost`. None if the shape has had to widen."""
@@ -88,17 +99,13 @@ class Decoder:
                 objects.append(outcome)
         return objects
 
-    def _text(self, index: int, message: bytes | None) -> bytes | Rejection | None:
-        if message and len(message) > self._largest:
-            return Rejection(index, "too_large", f"{len(message)} bytes; limits.message_bytes is {self._largest}")
-        return self._registry.text(index, message) if message and self._registry else message
-
     def _retry(self, index: int, text: bytes | None) -> Any:
         """Say why a message failed, unless it only has a new member, or a NaN as Python's json writes it."""
         if not text:
             return Rejection(index, EMPTY, "the message has no value; if that is expected, set `tombstones`")
-        if is_framed(text):
-            return Rejection(index, "framed", "it is framed for Schema Registry; set `format: registry` on its input")
+        if frame_of(text):
+            advice = "give its input `format: registry`, or for Protobuf `protobuf`"
+            return Rejection(index, "framed", f"it is framed for Schema Registry; {advice}")
         if b"NaN" in text:
             with suppress(ValueError, RecursionError):  # this quick way fails if any NaN is within a string
                 return self._shape.decode(text.replace(b"NaN", b'"NaN"'))
@@ -129,16 +136,15 @@ def envelope_paths(envelopes: Envelopes, count: int) -> list[str]:
 
 
 def envelope_columns(
-    picks: Collection[Pick], envelopes: Envelopes, count: int, registry: "Registry | None"
+    picks: Collection[Pick], envelopes: Envelopes, count: int, key_format: BinaryFormat | None
 ) -> dict[Pick, list[Any]]:
     """Each part is fetched once, and only if some pick needs it."""
     roots, records = {pick.path.root for pick in picks}, range(count)
     parts: dict[str, list[Any]] = {}
     if "key" in roots:
         keys = list(map(envelopes.key, records))
-        if registry:
-            registry.look_up(keys)
-        parts["key"] = [_key(key, registry) for key in keys]
+        texts = key_format.texts(_framed(keys, envelopes, "__key_schema_id")) if key_format else keys
+        parts["key"] = list(map(_key, texts))
     if "header" in roots:
         parts["header"] = list(map(dict, map(envelopes.headers, records)))
     if "timestamp" in roots:
@@ -153,9 +159,18 @@ def envelope_columns(
     return {pick: column(pick) for pick in picks}
 
 
-def _key(key: bytes | None, registry: "Registry | None") -> Any:
+def _framed(contents: Sequence[bytes | None], envelopes: Envelopes, header: str) -> list[bytes | None]:
+    """Where a header holds the frame, it is put before the content."""
+    framed = list(contents)
+    for index, headers in enumerate(map(envelopes.headers, range(len(framed)))):
+        for name, frame in headers:
+            if name == header and frame and frame_of(frame) and (content := contents[index]) is not None:
+                framed[index] = frame + content
+    return framed
+
+
+def _key(content: bytes | Rejection | None) -> Any:
     """A key that is a JSON string loses its quotes."""
-    content = registry.text(0, key) if key and registry else key
     text = _text(content) if isinstance(content, bytes) else None
     return element(text, 0) if isinstance(text, str) and text[:1] == text[-1:] == '"' else text
 

@@ -1,6 +1,6 @@
 """Messages, and the rows of files, to events, by every layout that reads them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,28 +10,41 @@ from monitor.config.root import Config
 from monitor.errors import UsageError
 from monitor.intake.batch import Batch, ReadResult
 from monitor.intake.decoder import Decoder, Envelopes
-from monitor.intake.found import FoundColumns
+from monitor.intake.found import FoundColumns, Pick
+from monitor.intake.framing import wanted_by
 from monitor.intake.mapping import Mapper
 from monitor.intake.rejections import RejectedRows, Rejections
 from monitor.intake.rows import NO_SCORE_OR_LABEL, RowReader
 
-_NO_EXTRA = "format: registry needs an extra; run: pip install 'threshold-monitor[registry]'"
+
+def open_decoder(config: Config, layouts: Sequence[Layout], picks: Collection[Pick]) -> Decoder:
+    """For the format of the topic that these layouts read."""
+    inputs, largest = [own for own in layouts if isinstance(own, InputConfig)], config.limits.message_bytes
+    wanted = {root: wanted_by(pick.path for pick in picks if pick.path.root == root) for root in ("value", "key")}
+    protobuf = next((own.protobuf for own in inputs if own.protobuf), None)
+    try:
+        if protobuf:
+            from monitor.intake.protobuf import ProtobufFormat
+
+            return Decoder(picks, largest, ProtobufFormat(protobuf, wanted["value"]))
+        if any(own.format == "registry" for own in inputs):
+            from monitor.intake.registry import Registry
+
+            assert config.schema_registry is not None  # the configuration has checked
+            formats = [Registry(config.schema_registry, f"{inputs[0].topic}-{root}", wanted[root]) for root in wanted]
+            return Decoder(picks, largest, *formats)
+    except ModuleNotFoundError:
+        extra = "protobuf" if protobuf else "registry"
+        raise UsageError(f"{inputs[0].topic} needs an extra; run: pip install 'threshold-monitor[{extra}]'") from None
+    return Decoder(picks, largest)
 
 
 class MessageReader:
     """Each message is decoded once, and read by every layout."""
 
     def __init__(self, config: Config, *layouts: Layout) -> None:
-        registry = None
-        if any(isinstance(layout, InputConfig) and layout.format == "registry" for layout in layouts):
-            assert config.schema_registry is not None  # the configuration has checked
-            try:
-                from monitor.intake.registry import Registry
-            except ModuleNotFoundError:
-                raise UsageError(_NO_EXTRA) from None
-            registry = Registry(config.schema_registry)
         self.events = EventReader(config, layouts)
-        self.decoder = Decoder(self.events.picks, config.limits.message_bytes, registry)
+        self.decoder = open_decoder(config, layouts, self.events.picks)
 
     def read(self, messages: Sequence[bytes | None], wall_clock: int, envelopes: Envelopes | None = None) -> ReadResult:
         """If it raises `RegistryUnavailableError`, the same messages can be read again later."""

@@ -3,6 +3,7 @@
 A string is opened if the path goes on into it. Each step tries the whole column in one call first.
 """
 
+from base64 import b64decode
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice, repeat
@@ -11,7 +12,7 @@ from typing import Any
 
 import msgspec
 
-from monitor.config.paths import Each, Step, key_step
+from monitor.config.paths import Base64, Each, Step, key_step
 
 
 def walk(column: list[Any], steps: Sequence[Step]) -> list[Any]:
@@ -23,6 +24,8 @@ def walk(column: list[Any], steps: Sequence[Step]) -> list[Any]:
         return walk(_members(column, step), rest)
     if isinstance(step, int):
         return walk(_elements(column, step), rest)
+    if isinstance(step, Base64):
+        return walk(list(map(from_base64, column)), rest)
     return _rows(column, step, rest)
 
 
@@ -35,6 +38,14 @@ def opened(value: Any) -> Any:
     except (ValueError, RecursionError):
         with suppress(ValueError):
             return list(map(float, value.strip().removeprefix("[").removesuffix("]").split()))
+        return None
+
+
+def from_base64(value: Any) -> str | None:
+    """None unless the value is UTF-8 text in base64, which may be broken into lines."""
+    try:
+        return b64decode("".join(value.split()), validate=True).decode() if isinstance(value, str) else None
+    except ValueError:
         return None
 
 

@@ -1,7 +1,7 @@
 """Other people's messages, on a real broker."""
 
 import json
-from contextlib import closing
+from base64 import b64encode
 from pathlib import Path
 
 import pytest
@@ -10,7 +10,8 @@ from kafka import KafkaProducer
 
 from monitor.config.times import format_time, wall_clock
 from tests.oracle import DAY, HOUR, millis
-from tests.servers.registry import MockRegistry, framed, record
+from tests.protos import DESCRIPTOR_SET, Scored
+from tests.servers.registry import JSON_SCHEMA, framed, record
 from tests.servers.topics import encoded, eventually
 from tests.streams import calibrated
 
@@ -52,9 +53,11 @@ def seldon():
 
 def sagemaker():
     records = []
-    for own in PREDICTIONS:
+    for number, own in enumerate(PREDICTIONS):
         about = {"eventId": "9f3c", "inferenceId": own["id"], "inferenceTime": format_time(own["ts"] * 1000)}
-        captured = {"endpointInput": {"data": "1,2\n"}, "endpointOutput": {"data": f"{own['score']}\n"}}
+        line = f"{own['score']}\n"
+        output = {"data": b64encode(line.encode()).decode() if number % 2 else line}
+        captured = {"endpointInput": {"data": "1,2\n"}, "endpointOutput": output}
         records.append(("capture", {"captureData": captured, "eventMetadata": about}, {}, None))
     for own in LABELS:
         truth = {"groundTruthData": {"data": str(own["label"])}, "eventMetadata": {"eventId": own["id"]}}
@@ -101,11 +104,11 @@ def plain_report(daemons, topics, labels, model=MODEL):
 
 
 def figures(report):
-    """Less what depends on when each sweep fell."""
+    """Those that do not depend on the minute of now, which is later where records reached Kafka on time."""
     [series] = report["series"]
-    return [window | dict.fromkeys(["recommended", "start", "end", "covered"]) for window in series["windows"]], series[
-        "recommendation"
-    ]["best"]
+    counts = ["window", "view", "predictions", "unlabelled", "tp", "fp", "fn", "tn"]
+    settled = [*counts, "precision", "recall", "roc_auc", "average_precision"]
+    return [{key: own[key] for key in (settled if own["view"] == "settled" else counts)} for own in series["windows"]]
 
 
 @pytest.mark.parametrize(
@@ -151,30 +154,41 @@ def test_many_rows_a_message_give_the_report_of_the_plain_form(daemons, topics):
     assert len(eventually(lambda: topics.read(letters))) == 1
 
 
-def test_a_registry_outage_loses_nothing_even_across_a_restart(daemons, topics):
-    with closing(MockRegistry()) as registry:
-        registry.login = "monitor:hunter2"
-        old = registry.avro(record("Scored", id="string", ts="long", score="double"))
-        new = registry.avro(record("Scored", score="double", region="string", id="string", ts="long"))
-        as_json = registry.register({}, schemaType="JSON")
-        topic = topics.create()
-        login = {"url": registry.url, "username": "monitor", "password": "hunter2"}
-        source = {"topic": topic, "format": "registry"}
-        daemon = daemons(source, model=MODEL, schema_registry=login, checkpoint_every="1s").start()
-        topics.produce(topic, map(old, PREDICTIONS[:100]))
-        daemon.report_after(100)
+def test_protobuf_gives_the_report_of_the_plain_form(daemons, topics, tmp_path):
+    (tmp_path / "shop.desc").write_bytes(DESCRIPTOR_SET)
+    topic, protobuf = topics.create(), {"descriptor_set": str(tmp_path / "shop.desc"), "message": "shop.Scored"}
+    scored = [Scored(id=own["id"], score=own["score"]) for own in PREDICTIONS]
+    for message, own in zip(scored, PREDICTIONS, strict=True):
+        message.ts.FromMilliseconds(own["ts"])
+    topics.produce(topic, [*(message.SerializeToString() for message in scored), *LABELS])
+    daemon = daemons({"topic": topic, "protobuf": protobuf}, model=MODEL).start()
+    report = settled(daemon, topics, len(PREDICTIONS), len(LABELS))
+    assert figures(report) == figures(plain_report(daemons, topics, LABELS))
 
-        registry.fault = 503
-        topics.produce(topic, map(new, PREDICTIONS[100:]))
-        topics.produce(topic, [framed(as_json, json.dumps(label).encode()) for label in LABELS])
-        eventually(lambda: "Schema Registry" in daemon.get("/healthz")[1])
-        eventually(lambda: daemon.metric("lag_records") == 700)
-        assert daemon.stop() == 0
-        assert "hunter2" not in daemon.log
-        daemon.start()
-        eventually(lambda: "Not reading" in daemon.log)
 
-        registry.fault = None
-        report = settled(daemon, topics, len(PREDICTIONS), len(LABELS))
+def test_a_registry_outage_loses_nothing_even_across_a_restart(daemons, topics, registry):
+    registry.login = "monitor:hunter2"
+    old = registry.avro(record("Scored", id="string", ts="long", score="double"))
+    new = registry.avro(record("Scored", score="double", region="string", id="string", ts="long"))
+    as_json = registry.register(JSON_SCHEMA, schemaType="JSON")
+    topic = topics.create()
+    login = {"url": registry.url, "username": "monitor", "password": "hunter2"}
+    source = {"topic": topic, "format": "registry"}
+    daemon = daemons(source, model=MODEL, schema_registry=login, checkpoint_every="1s").start()
+    topics.produce(topic, map(old, PREDICTIONS[:100]))
+    daemon.report_after(100)
+
+    registry.fault = 503
+    topics.produce(topic, map(new, PREDICTIONS[100:]))
+    topics.produce(topic, [framed(as_json, json.dumps(label).encode()) for label in LABELS])
+    eventually(lambda: "Schema Registry" in daemon.get("/healthz")[1])
+    eventually(lambda: daemon.metric("lag_records") == 700)
+    assert daemon.stop() == 0
+    assert "hunter2" not in daemon.log
+    daemon.start()
+    eventually(lambda: "Not reading" in daemon.log)
+
+    registry.fault = None
+    report = settled(daemon, topics, len(PREDICTIONS), len(LABELS))
     assert (report["input"]["rejected"], report["input"]["duplicates"]) == ({}, 0)
     assert figures(report) == figures(plain_report(daemons, topics, LABELS))

@@ -1,5 +1,4 @@
 import json
-from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -9,16 +8,9 @@ from monitor.config.times import wall_clock
 from monitor.intake.batch import NEGATIVE, POSITIVE, RETRACTED
 from monitor.intake.messages import MessageReader
 from tests.oracle import T0
-from tests.servers.registry import MockRegistry
 from tests.streams import MODEL
 
 VERDICTS = {POSITIVE: 1, NEGATIVE: 0, RETRACTED: None}
-
-
-@pytest.fixture
-def registry():
-    with closing(MockRegistry()) as registry:
-        yield registry
 
 
 @pytest.fixture
@@ -32,6 +24,7 @@ def reader():
 
         def read(*messages, keys=(), headers=()):
             encoded = [json.dumps(own).encode() if isinstance(own, dict | list) else own for own in messages]
+            headers = headers or [[]] * len(messages)
             records = SimpleNamespace(key=keys.__getitem__, headers=headers.__getitem__, timestamp=T0.__add__)
             reading = messages_reader.read(encoded, wall_clock(), records)
             scored, labelled = reading.batch.predictions, reading.batch.labels

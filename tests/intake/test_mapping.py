@@ -1,6 +1,7 @@
 import itertools
 import json
 import random
+from base64 import encodebytes
 
 import pytest
 from pydantic import ValidationError
@@ -287,3 +288,10 @@ def test_a_value_means_the_same_whatever_its_neighbours(reader):
     result = reader()({"id": 1, "score": 1, "ts": nanoseconds, "version": 1}, {"id": 2, "score": 1, "version": True})
     assert result.predictions.ts[0] == nanoseconds // 1000
     assert [result.predictions.version.at(row) for row in range(2)] == ["1", "true"]
+
+
+def test_a_path_goes_on_into_base64(reader):
+    read = reader({"fields": {"score": ["data[base64].p[1]", "data[base64]", "data"]}})
+    texts = [b"0.25\n", json.dumps({"p": [0.5, 0.5], "long": "x" * 99}).encode(), b"\xff0.1"]
+    result = read(*({"id": 1, "data": data} for data in ["0.75", *(encodebytes(text).decode() for text in texts)]))
+    assert (result.scores, result.rejected) == ([0.75, 0.25, 0.5], [(3, "bad_score")])
