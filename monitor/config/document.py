@@ -27,8 +27,12 @@ def read_document(path: Path) -> Document:
         return Document(loader.get_single_data(), loader.suspect_keys)
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from None
+    except _RepeatedKeyError as error:
+        raise UsageError(f"{path}, {error}: this key is given twice; keep one") from None
     except yaml.MarkedYAMLError as error:
         place = f", {_place(error.problem_mark)}" if error.problem_mark else ""
+        if "'\\t'" in (error.problem or ""):
+            raise UsageError(f"{path}{place}: not YAML: it has a tab; indent with spaces") from None
         advice = "if a value has punctuation, put it in single quotes"
         raise UsageError(f"{path}{place}: not YAML: {_without_quotations(error.problem or '')}; {advice}") from None
     except ReaderError as error:
@@ -37,6 +41,10 @@ def read_document(path: Path) -> Document:
         raise UsageError(f"{path}: not YAML: it is nested too deeply") from None
     except (ValueError, OverflowError):  # as from an escape that is no character
         raise UsageError(f"{path}, {_place(loader.get_mark())}: not YAML: bad escape; use single quotes") from None
+
+
+class _RepeatedKeyError(Exception):
+    """Its text is the place of the repeat."""
 
 
 class _Loader(yaml.SafeLoader):
@@ -52,6 +60,16 @@ class _Loader(yaml.SafeLoader):
         if not value and _SECRET_KEY.search(key):
             self._after_empty_secret.add(node)
         self._last_two = (value, node.value)
+        return node
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        """PyYAML would keep only the last value of a repeated key."""
+        node, seen = super().compose_mapping_node(anchor), set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode) and key.value != "<<":
+                if key.value in seen:
+                    raise _RepeatedKeyError(_place(key.start_mark))
+                seen.add(key.value)
         return node
 
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:

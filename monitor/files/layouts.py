@@ -81,11 +81,13 @@ class Planner:
                 for layout in own
             ]
         reader = EventReader(self.config, own)
+        request = ReadRequest(reader.mappers, _REQUIRED, self.config.limits, self._spelling(own))
+        return FilePlan(own, reader, request, untimed)
+
+    def _spelling(self, layouts: Sequence[Layout]) -> Spelling:
         versions = {version for model in self.config.models.values() for version in model.versions}
-        spelling = Spelling(
-            formatted_times=any(layout.time_format for layout in own), names={*versions, *self.config.models}
-        )
-        return FilePlan(own, reader, ReadRequest(reader.mappers, _REQUIRED, self.config.limits, spelling), untimed)
+        formatted = any(layout.time_format for layout in layouts)
+        return Spelling(formatted_times=formatted, names={*versions, *self.config.models})
 
     def _inputs_of(self, source: Source) -> list[Layout]:
         """Those of the topic in the name of the file, or of its folder. With no such name, all must be alike."""
@@ -102,7 +104,9 @@ class Planner:
 
     def _columns(self, source: Source, layouts: Sequence[Layout]) -> set[str]:
         """Those of the layouts' paths that are in the file. One that leads into a cell must find something there."""
-        request = ReadRequest(EventReader(self.config, layouts).mappers, [], self.config.limits)
+        request = ReadRequest(
+            EventReader(self.config, layouts).mappers, [], self.config.limits, self._spelling(layouts)
+        )
         with closing(chunks(source, request)) as pieces:
             found = next((chunk.found.columns for chunk in pieces if chunk.found.count), {})
         return {pick.path.text for pick in found if len(pick.path.steps) == 1 or values.present(found[pick]).any()}

@@ -98,3 +98,16 @@ def test_a_syntax_error_gives_the_line_and_not_its_text(tmp_path):
 @pytest.mark.parametrize("path", sorted(Path("config").rglob("*.yaml")), ids=str)
 def test_the_examples_load(path):
     assert load_config(path).inputs
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("models:\n  m: {threshold: 0.5, horizon: 1d}\n  m: {threshold: 0.9, horizon: 1d}", "line 3, .* given twice"),
+        ("models:\n\tm: {threshold: 0.5, horizon: 1d}", "line 2, .* indent with spaces"),
+    ],
+)
+def test_slips_of_typing_are_named(tmp_path, text, cause):
+    (tmp_path / "c.yaml").write_text(text)
+    with pytest.raises(UsageError, match=cause):
+        load_config(tmp_path / "c.yaml")
