@@ -128,7 +128,7 @@ class KafkaPythonOptions(Section):
 class KafkaConfig(Section):
     brokers: Annotated[list[str], NoDecode] = Field(default=["localhost:9092"], min_length=1)
     client: Literal["auto", "confluent-kafka", "kafka-python"] = "auto"
-    """Which library consumes. `auto` takes confluent-kafka when it is installed and supports the login."""
+    """Which library reads, and writes for `send`. `auto` takes confluent-kafka if it is installed and can log in."""
     group: str = "threshold-monitor"
     """Offsets are committed to this group so that lag tools work. They are never read back."""
     thresholds_topic: TopicName = "thresholds"

@@ -67,6 +67,8 @@ def _members(column: list[Any], key: str) -> list[Any]:
     try:
         return list(map(dict.get, column, repeat(key)))
     except TypeError:
+        if not {dict, str} & set(map(type, column)):
+            return [None] * len(column)
         return [value.get(key) if isinstance(value, dict) else None for value in map(opened, column)]
 
 

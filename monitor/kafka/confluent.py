@@ -5,10 +5,10 @@ import re
 import ssl
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import compress, groupby
 from operator import not_
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
@@ -30,6 +30,8 @@ from monitor.kafka.reader import (
 )
 
 log = logging.getLogger(__name__)
+
+Client = TypeVar("Client")
 
 TUNING = {
     "client.id": CLIENT_ID,
@@ -122,6 +124,24 @@ def login_settings(config: KafkaConfig) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if value is not None}
 
 
+def open_confluent(
+    kind: Callable[[dict[str, Any]], Client], config: KafkaConfig, tuning: Mapping[str, Any], fixed: Mapping[str, Any]
+) -> Client:
+    """`confluent_options` override the tuning, but not what is fixed."""
+    options = {
+        name: value.get_secret_value() if isinstance(value, SecretStr) else value
+        for name, value in config.confluent_options.items()
+    }
+    own = {"bootstrap.servers": ",".join(config.brokers), "logger": library_log("librdkafka")}
+    try:
+        return kind({**tuning, **options, **login_settings(config), **fixed, **own})
+    except KafkaException as error:
+        reason = error.args[0].str()
+        for value in options.values():
+            reason = reason.replace(f'"{value}"', '"***"')
+        raise UsageError(f"kafka: confluent-kafka refuses its settings: {reason}") from None
+
+
 class ConfluentRecords:
     def __init__(self, topic: str, messages: list[Message]) -> None:
         self.topic = topic
@@ -152,27 +172,8 @@ class ConfluentReader(Reader):
         super().__init__()
         self._fetching: set[Partition] = set()
         self._client_errors: list[KafkaError] = []
-        options = {
-            name: value.get_secret_value() if isinstance(value, SecretStr) else value
-            for name, value in config.confluent_options.items()
-        }
-        settings = {
-            **TUNING,
-            **options,
-            **login_settings(config),
-            **GUARANTEES,
-            "bootstrap.servers": ",".join(config.brokers),
-            "group.id": config.group,
-            "error_cb": self._client_errors.append,
-            "logger": library_log("librdkafka"),
-        }
-        try:
-            self._consumer = Consumer(settings)
-        except KafkaException as error:
-            reason = error.args[0].str()
-            for value in options.values():
-                reason = reason.replace(f'"{value}"', '"***"')
-            raise UsageError(f"kafka: confluent-kafka refuses its settings: {reason}") from None
+        settings = {**GUARANTEES, "group.id": config.group, "error_cb": self._client_errors.append}
+        self._consumer = open_confluent(Consumer, config, TUNING, settings)
 
     def close(self) -> None:
         self._consumer.close()

@@ -17,6 +17,7 @@ from monitor.files.source import Source, open_sources
 from monitor.files.times import TimeCheck
 from monitor.intake.rejects import RejectLog
 from monitor.kafka.admin import KafkaAdmin
+from monitor.kafka.connect import open_sender
 from monitor.kafka.writer import Outgoing
 
 _AT_ONCE = 5000  # records
@@ -63,6 +64,7 @@ def send(
     with (
         open_sources(paths, encoding) as sources,
         closing(KafkaAdmin(planner.config.kafka)) as admin,
+        closing(open_sender(planner.config.kafka)) as sender,
         TemporaryFile() as spill,
     ):
         if not admin.describe([topic]):
@@ -75,7 +77,7 @@ def send(
         while sent.messages < total:
             part = pickle.load(spill)  # a nameless file that only this process has written
             try:
-                admin.send(topic, [Outgoing(*record) for record in part])
+                sender.send(topic, [Outgoing(*record) for record in part])
             except MonitorError as error:
                 raise MonitorError(
                     f"{error}. {sent.messages:,} of {total:,} were confirmed; it is safe to send again"

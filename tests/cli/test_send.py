@@ -1,6 +1,7 @@
 """`send`, to a real broker. What it wrote is read with another client, and counted by the engine."""
 
 import json
+from collections import Counter
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -14,6 +15,7 @@ from monitor.intake.messages import MessageReader
 from tests.oracle import DAY, T0, expected_counts, reported_counts
 from tests.streams import MODEL, Rig
 
+CLIENTS = ["confluent-kafka", "kafka-python"]
 SCORES = [{"id": f"a{n}", "ts": T0 + n, "score": n / 10} for n in range(10)]
 LABELS = [{"id": f"a{n}", "ts": T0 + 1000, "label": int(n % 3 == 0)} for n in range(8)]
 
@@ -24,8 +26,12 @@ def as_csv(rows):
 
 @pytest.fixture
 def send(tmp_path, broker, topics):
-    def send(inputs, topic, content, *options, models=("fraud",)):
-        config = {"kafka": {"brokers": [broker.address]}, "inputs": inputs, "models": dict.fromkeys(models, MODEL)}
+    def send(inputs, topic, content, *options, models=("fraud",), **kafka):
+        config = {
+            "kafka": {"brokers": [broker.address], **kafka},
+            "inputs": inputs,
+            "models": dict.fromkeys(models, MODEL),
+        }
         (tmp_path / "c.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
         if content is not None:
             (tmp_path / "export").write_text(content)
@@ -91,7 +97,16 @@ def test_nothing_is_sent_if_the_input_would_misread_a_row(send, topics):
     assert topics.read(topic) == []
 
 
-def test_it_fails_unless_the_broker_confirms(send, topics):
+def test_both_clients_give_a_key_the_same_partition(send, topics):
+    topic = topics.create(4)
+    for client in CLIENTS:
+        assert send([{"topic": topic}], topic, as_csv(LABELS), client=client).exit_code == 0
+    places = Counter((record.key, record.partition) for record in topics.read(topic))
+    assert list(places.values()) == [2] * len(LABELS)
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+def test_it_fails_unless_the_broker_confirms(send, topics, client):
     topic = topics.create(max_message_bytes=10)
-    assert "0 of 1 were confirmed" in str(send([{"topic": topic}], topic, as_csv(LABELS[:1])).exception)
+    assert "0 of 1 were confirmed" in str(send([{"topic": topic}], topic, as_csv(LABELS[:1]), client=client).exception)
     assert "no such topic" in str(send([{"topic": "gone"}], "gone", as_csv(LABELS)).exception)
