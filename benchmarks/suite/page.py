@@ -27,7 +27,6 @@ from monitor.engine.engine import Engine
 from monitor.engine.reporting import build_report
 from monitor.intake.messages import MessageReader
 from monitor.page.data import build_page_data
-from monitor.page.history import PageHistory
 from tests.servers.browser import CHARTS_DRAWN, chromium
 
 SERIES = 1000
@@ -98,18 +97,18 @@ def _keep_open(url: str, done: threading.Event) -> None:
     while not done.wait(1):
         before, stamp = stamp, json.loads(get("/page/status"))["stamp"]
         for series in json.loads(gzip.decompress(get("/page/overview")))["series"] if stamp != before else ():
-            for name in ("series/{id}", "timeline/{id}", "segments/{id}/2"):
+            for name in ("series/{id}", "timeline/{id}", "segments/{id}/4"):
                 get(f"/page/{name.format_map(series)}")
 
 
 def _added_to_a_sweep(events: list[Event], now: int) -> Iterator[Row]:
     config = Config.model_validate({"models": {"fraud": MODEL}})
-    engine, reader, history = Engine(config, Counter()), MessageReader(config, Layout()), PageHistory()
+    engine, reader = Engine(config, Counter()), MessageReader(config, Layout())
     for start in range(0, len(events), 100_000):
         engine.ingest(reader.read([event.message for event in events[start : start + 100_000]], now * 1000).batch)
     engine.sweep_at(now * 1000)
 
-    builders = [lambda: build_report(engine), lambda: build_page_data(engine, history)]
+    builders = [lambda: build_report(engine), lambda: build_page_data(engine)]
     plain, shown = (min(_cpu_seconds(build) for _ in range(2 * RUNS)) for build in builders)
     yield Row(
         "what the page adds to a sweep",

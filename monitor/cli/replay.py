@@ -56,7 +56,6 @@ def replay(
     from monitor.offline import replay as work
     from monitor.page.data import build_page_data
     from monitor.page.documents import documents
-    from monitor.page.history import PageHistory
     from monitor.page.shell import write_page
     from monitor.store.backfill import backfill
 
@@ -71,7 +70,6 @@ def replay(
     engine = Engine(config, rejects.counts)
     if html and not html.parent.is_dir():  # better known before a long replay than after it
         raise MonitorError(f"--html {html}: No such directory")
-    history = PageHistory()
     with (
         backfill(save_state) as save,
         progress_bar("Replaying") as progress,
@@ -96,7 +94,6 @@ def replay(
             final_now,
             publish,
             lambda share: progress((1 + 2 * share) / 3),
-            history.note if html else None,
         )
         report = build_report(engine)
         report.warnings.extend(InputWarning(*warning) for warning in timeline.warnings.items())
@@ -106,7 +103,7 @@ def replay(
     else:
         Console(width=None if sys.stdout.isatty() else 160).print(report_tables(report, backtests))
     if html:
-        page = build_page_data(engine, history)
+        page = build_page_data(engine)
         page.report.warnings[:] = report.warnings
         write_page(html, documents(page, "replay", backtests))
 

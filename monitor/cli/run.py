@@ -26,11 +26,13 @@ def run(
     from monitor.daemon.lifetime import Controls, Daemon, require_inputs
     from monitor.export.http import serving
     from monitor.export.latest import LatestReport
+    from monitor.intake.rejects import printable
     from monitor.store.directory import Directory
     from monitor.store.store import Store
 
     controls = Controls(stop, lambda: require_inputs(load_config(config_file)), reload, accept_loss)
     config, latest = controls.load_config(), LatestReport()
+    latest.config_file = printable(str(config_file.absolute()))
     configure_logging(config.log)
     if config.cluster:
         from monitor.cluster.replica import run_replica

@@ -119,7 +119,9 @@ def sweep(
         from monitor.page.shell import write_page
         from monitor.page.sweep import sweep_documents
 
-        write_page(html, sweep_documents(rows, result, step, files=files, verdict=verdict(result)))
+        write_page(
+            html, sweep_documents(rows, result, step, files=files, verdict=verdict(result), rejected=rejects.counts)
+        )
     if not result.feasible:
         raise typer.Exit(INFEASIBLE)
 

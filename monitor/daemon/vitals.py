@@ -89,6 +89,14 @@ class Vitals:
             return f"a sweep has been due for {delay:.0f} s, and has not finished"
         return None
 
+    def staleness(self) -> str | None:
+        if not self.figures.get("kafka_up", True):
+            return "Kafka is not answering"
+        return self.problem() or (None if self.caught_up else "it has not caught up with its input")
+
+    def decides(self) -> bool:
+        return bool(self.figures.get("cluster_deciding", True))
+
     def metrics(self) -> bytes:
         samples = Samples(_HELP)
         figures = {

@@ -13,9 +13,11 @@ from monitor.config.times import parse_time
 from monitor.decide.threshold_state import ThresholdState
 from monitor.engine.announcements import Announcements
 from monitor.engine.counter import Counter
+from monitor.engine.history import ResolvedAlert
 from monitor.engine.messages import AlertMessage, ThresholdMessage
 from monitor.engine.model_state import ModelState
 from monitor.engine.thresholds import Owner, Thresholds, by_model
+from monitor.labels.outages import Outage
 
 
 class DeciderState(Struct, frozen=True):
@@ -71,8 +73,11 @@ class Decider:
         due = [state for state in self.models.values() if state.evaluator.is_due(state.model, now)]
         for state in due:
             labels = [state.labels(decision, now) for decision in state.model.decision_names]
+            firing, outages = state.alerts.firing, state.label_history.outages
             state.label_history.observe(labels[0].statistics)
             state.evaluator.judge(labels, self.counter.accepted, self.counter.rejected)
+            self._note_ends(state, firing, outages)
+            state.history.note_outcomes(labels)
         return bool(due)
 
     def decide(self, caught_up: bool) -> list[ThresholdMessage]:
@@ -96,6 +101,9 @@ class Decider:
             return
         self.thresholds.adopt(messages)
         self.thresholds.configure(self.config.models)
+        for message in messages:
+            if (state := self.thresholds.states.get(Owner.of(message))) and state.sequence == message.sequence:
+                self.models[message.model].history.note_threshold(message)
         self.counter.count_at(by_model(self.thresholds.states, self.config.models))
 
     def snapshot(self) -> DeciderState:
@@ -110,6 +118,15 @@ class Decider:
             name: ModelState(name, counts, state.models.get(name, {})) for name, counts in self.counter.models.items()
         }
         self.configure(self.config, recount=True)
+
+    def _note_ends(self, state: ModelState, fired: list[Alert], outages: list[Outage]) -> None:
+        """Hand the history those of these alerts and outages that the model's state no longer has."""
+        firing, known = {each.key for each in state.alerts.firing}, {each.since for each in state.label_history.outages}
+        at = state.alerts.judged_at or 0
+        if over := [ResolvedAlert(each, at, self._what_recovered(each)) for each in fired if each.key not in firing]:
+            state.history.note_resolved(over)
+        held_from = state.ledger.floor  # an outage that is forgotten sooner was only a delay
+        state.history.note_outages(o for o in outages if o.since not in known and (o.until or at) <= held_from)
 
     def _with_advice(self, alert: Alert) -> Alert:
         advice = self.thresholds.recommendations.get(Owner.of(alert))

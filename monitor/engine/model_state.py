@@ -8,6 +8,7 @@ from msgspec import Struct, convert, to_builtins
 from monitor.alerts.evaluator import AlertEvaluator
 from monitor.alerts.state import AlertState
 from monitor.config.model import ModelConfig
+from monitor.engine.history import ModelHistory
 from monitor.engine.model_counts import ModelCounts
 from monitor.labels.estimator import ModelLabels
 from monitor.labels.history import LabelHistory
@@ -30,6 +31,7 @@ class ModelState:
         self._stored: list[Struct] = []
         self.alerts = self._restored(AlertState, saved)
         self.label_history = self._restored(LabelHistory, saved)
+        self.history = self._restored(ModelHistory, saved)
         self.evaluator = AlertEvaluator(name, self.alerts)
 
     @property

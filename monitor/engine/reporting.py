@@ -23,13 +23,12 @@ from monitor.engine.report import (
 from monitor.engine.thresholds import Owner
 from monitor.labels.estimate import Estimate
 from monitor.labels.estimator import Estimator
-from monitor.labels.selection import coverage
 from monitor.labels.warnings import InputWarning, version_warnings
 from monitor.window.series import Series
 from monitor.window.spans import Span, spans, tuned_span
 
 SeriesObserver = Callable[[SeriesReport, Estimator, Sequence[Estimate]], None]
-"""It is shown each series as it is reported, with the estimate behind each of its windows."""
+"""It is shown each series as it is reported, with the estimates behind its windows and its latest stretch."""
 
 
 def build_report(decider: Decider, observer: SeriesObserver | None = None) -> Report:
@@ -91,6 +90,7 @@ def _series(
     recommended = advice.threshold if advice else None
     estimates = [(span, estimator.estimate(number, span)) for span in spans(estimator.model, estimator.now)]
     stretch = estimator.latest
+    latest = stretch.estimate if whole else stretch.of_segment(number)
     report = SeriesReport(
         model=owner.model,
         version=owner.version or None,
@@ -98,14 +98,12 @@ def _series(
         segment=None if whole else {series.field: series.value},
         threshold=estimator.threshold,
         windows=[_window(estimator, number, span, estimate, recommended) for span, estimate in estimates],
-        latest=_window(
-            estimator, number, stretch.span, stretch.estimate if whole else stretch.of_segment(number), recommended
-        ),
+        latest=_window(estimator, number, stretch.span, latest, recommended),
         recommendation=advice,
         labels=_labels(estimator) if whole else None,
     )
     if observer:
-        observer(report, estimator, [estimate for _, estimate in estimates])
+        observer(report, estimator, [*(estimate for _, estimate in estimates), latest])
     return report
 
 
@@ -148,11 +146,11 @@ def _served(estimator: Estimator, series: int, span: Span) -> tuple[Point | None
 
 
 def _labels(estimator: Estimator) -> LabelReport:
-    statistics, histogram = estimator.statistics, estimator.tuned.histogram
-    shares = coverage(histogram, histogram.edge(estimator.threshold))
+    statistics = estimator.statistics
     recent, correction = tuned_span(estimator.model, estimator.now, "recent"), estimator.correction
     arrived = correction and correction.arrived(estimator.cohorts.between(recent.start, recent.end)).tolist()
     settled = statistics.settled[statistics.versions.index(estimator.version)].tolist()
+    shares = [sum(rows[:UNLABELLED]) / sum(rows) if sum(rows) else None for rows in settled]  # silence is no label
     return LabelReport(
         flagged_coverage=shares[FLAGGED],
         unflagged_coverage=shares[UNFLAGGED],

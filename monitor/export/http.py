@@ -63,7 +63,7 @@ def application(latest: LatestReport) -> Starlette:
         "/healthz": healthz,
         "/readyz": readyz,
     }
-    page = page_routes(lambda: latest.rendered.page if latest.rendered else None, latest.problem)
+    page = page_routes(lambda: latest.rendered.page if latest.rendered else None, latest.notes)
     return Starlette(routes=[*page, *(Route(path, endpoint) for path, endpoint in routes.items())])
 
 

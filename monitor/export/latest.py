@@ -11,8 +11,7 @@ from monitor.engine.report import Report, ThresholdReport
 from monitor.engine.reporting import report_thresholds
 from monitor.export.metrics import render_report
 from monitor.page.data import PageData, build_page_data
-from monitor.page.history import PageHistory
-from monitor.page.routes import ServedDocuments
+from monitor.page.routes import ProcessNotes, ServedDocuments
 
 
 @dataclass(frozen=True)
@@ -38,6 +37,11 @@ class ProcessStatus(Protocol):
     def problem(self) -> str | None:
         """Why it is unhealthy, if it is."""
 
+    def staleness(self) -> str | None:
+        """Why its figures may be out of date. A healthy process can have a cause too."""
+
+    def decides(self) -> bool: ...
+
     def metrics(self) -> bytes: ...
 
 
@@ -47,14 +51,19 @@ class LatestReport:
         self.thresholds: list[ThresholdReport] | None = None  # while this process decides
         self.published: list[ThresholdReport] | None = None  # in a cluster, as read from their topic
         self.status: ProcessStatus | None = None
-        self._on_post, self._history = on_post, PageHistory()
+        self.config_file: str | None = None
+        self._on_post = on_post
 
     def problem(self) -> str | None:
         return self.status.problem() if self.status else None
 
+    def notes(self) -> ProcessNotes:
+        status = self.status
+        return ProcessNotes(status.staleness() if status else None, not status or status.decides(), self.config_file)
+
     def post(self, engine: Decider) -> None:
         """Call it once the engine has a now, has decided, and has finished sliding."""
-        self.rendered = RenderedReport.of(build_page_data(engine, self._history))
+        self.rendered = RenderedReport.of(build_page_data(engine))
         self.thresholds = self.rendered.report.thresholds
         self._on_post(self.rendered.report)
 

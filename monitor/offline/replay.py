@@ -14,7 +14,6 @@ def replay(
     until: int,
     publish: Callable[[Message], object],
     progress: Callable[[float], None],
-    after_sweep: Callable[[Engine], None] | None = None,
 ) -> list[Backtest]:
     scorecards = {name: Scorecard(name, model_state) for name, model_state in engine.models.items()}
     for model_state in engine.models.values():  # files are read before they are played, so their rejects have no time
@@ -30,8 +29,6 @@ def replay(
             if isinstance(message, ThresholdMessage):
                 scorecards[message.model].note(message)
             publish(message)
-        if after_sweep:
-            after_sweep(engine)
         progress((now - start) / (until - start))
     return [result for scorecard in scorecards.values() for result in scorecard.finish(until)]
 

@@ -19,6 +19,14 @@ from monitor.page.shell import live_shell, plotting_library
 _BODIES_KEPT = 64
 
 
+class ProcessNotes(msgspec.Struct, frozen=True):
+    """What the page says of the process that serves it."""
+
+    problem: str | None  # why its figures may be stale
+    decides: bool  # False on a cluster's other replicas, which have none
+    config_file: str | None  # for the commands that it suggests
+
+
 class CachedBody:
     def __init__(self, content: bytes, media_type: str, policy: str = "default-src 'none'") -> None:
         self._compressed, self._media_type = gzip.compress(content, compresslevel=3), media_type
@@ -58,15 +66,14 @@ class ServedDocuments:
         return documents(self.data, "live")
 
 
-def page_routes(served: Callable[[], ServedDocuments | None], problem: Callable[[], str | None]) -> list[Route]:
+def page_routes(served: Callable[[], ServedDocuments | None], process: Callable[[], ProcessNotes]) -> list[Route]:
     """Those that may take a while are not async, so they run beside the server's loop and hold up no scrape."""
     making = Lock()  # pages that ask at once wait for one body, rather than each making it
 
     async def status(request: Request) -> Response:
         latest = served()
-        return JSONResponse(
-            {"stamp": latest and latest.stamp, "problem": problem()}, 200, {"cache-control": "no-store"}
-        )
+        body = msgspec.json.encode({"stamp": latest and latest.stamp, **msgspec.structs.asdict(process())})
+        return Response(body, 200, {"cache-control": "no-store"}, "application/json")
 
     def serve(find: Callable[[Request], CachedBody | None]) -> Callable[[Request], Response]:
         def endpoint(request: Request) -> Response:

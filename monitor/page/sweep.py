@@ -1,6 +1,6 @@
 """The documents of one sweep of a file."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +15,17 @@ from monitor.files.scored import Scored
 from monitor.page.window_data import WindowData
 
 _MOST_EDGES = 2000
+_SHOWN = ("warnings", "current", "best", "nearest_miss", "positives", "negatives", "unlabelled", "basis")
 
 
 def sweep_documents(
-    rows: Scored, result: exact.Sweep, step: float | None, *, files: Sequence[str], verdict: str
+    rows: Scored,
+    result: exact.Sweep,
+    step: float | None,
+    *,
+    files: Sequence[str],
+    verdict: str,
+    rejected: Mapping[str, int] = {},
 ) -> dict[str, Callable[[], Any]]:
     columns = exact.columns(rows.score, rows.label, rows.weight, rows.amount).under(result.labelling.missing)
     score, classes, weight, _ = columns
@@ -35,13 +42,14 @@ def sweep_documents(
         "goal": result.goal.model_dump(),
         "range": (0, 1) if low >= 0 and high <= 1 else (low, high),
         "current": current,
+        "untried": [] if current is None or current in tried.edges else [current],
+        "nearest_miss": result.nearest_miss and result.nearest_miss.threshold,
         "windows": [window],
     }
     title = ", ".join(Path(file).name for file in files).encode(errors="replace").decode()
-    return {
-        "overview": lambda: {"kind": "sweep", "title": title, "verdict": verdict, "warnings": result.warnings},
-        "series": lambda: series,
-    }
+    overview = {"kind": "sweep", "title": title, "verdict": verdict, "rejected": dict(rejected)}
+    overview |= {name: getattr(result, name) for name in _SHOWN}
+    return {"overview": lambda: overview, "series": lambda: series}
 
 
 def _offered(tried: Histogram, *, distinct: bool) -> Floats:

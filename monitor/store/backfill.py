@@ -6,6 +6,7 @@ from pathlib import Path
 
 from monitor.engine.decider import DeciderState
 from monitor.engine.engine import Engine
+from monitor.engine.history import ModelHistory
 from monitor.errors import MonitorError, UsageError
 from monitor.kafka.bookmarks import Bookmarks
 from monitor.store.directory import Directory
@@ -24,7 +25,11 @@ def backfill(path: Path | None) -> Iterator[Callable[[Engine, int | None], None]
 
         def save(engine: Engine, newest: int | None) -> None:
             # A replay's messages reached nobody, so the daemon starts from the configured thresholds.
-            unpublished = DeciderState(engine.snapshot().models)
+            # Nor is what followed from them any part of its history.
+            learned, replayed = engine.snapshot().models, ModelHistory.__struct_fields__
+            unpublished = DeciderState(
+                {name: {key: each[key] for key in each if key not in replayed} for name, each in learned.items()}
+            )
             store = Store(directory)
             try:
                 store.write(store.take(engine, Bookmarks(backfilled_to=newest), unpublished))

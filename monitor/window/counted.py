@@ -58,6 +58,10 @@ class Counted:
         return self._wide("bin")
 
     @cached_property
+    def score(self) -> Floats:
+        return self._table.read("score", self._addresses)
+
+    @cached_property
     def second(self) -> Ints:
         return self._wide("second")
 

@@ -59,11 +59,12 @@ class Sides:
         self._catalogue, self._grid, self._zones = ledger.catalogue, grid, zones
         self._served = Tally(len(zones), CLASSES, len(SIDES), len(SIDES))
         self._cohorts = CohortCounts(ledger.model)
+        self._crossed = CohortCounts(ledger.model)  # rows that an earlier threshold put on the other side
         self.arrivals = ArrivalCounts(ledger.model)
 
     @property
     def tallies(self) -> list[Tally]:
-        return [self._served, self._cohorts.tally, *self.arrivals.tallies]
+        return [self._served, self._cohorts.tally, *self.arrivals.tallies, self._crossed.tally]
 
     def add_served(self, rows: Counted, places: Ints, signs: Ints) -> None:
         """`places` are the zones less 1."""
@@ -75,8 +76,12 @@ class Sides:
     def add_by_time(self, rows: Counted, signs: Ints) -> None:
         """No row may be later than every window."""
         self._cohorts.add(rows, sides := self._of(rows), signs)
+        as_served = self._as_served(rows, sides)
+        if as_served is not sides:
+            crossed, crossed_signs = rows.signed(signs * (as_served != sides))
+            self._crossed.add(crossed, self._of(crossed), crossed_signs)
         if rows.labelled.any():
-            self.arrivals.add(rows, self._as_served(rows, sides), signs * rows.labelled)
+            self.arrivals.add(rows, as_served, signs * rows.labelled)
 
     def served(self, series: int, span: Span, *, as_settled: bool = False) -> Sums | None:
         """[class, side as served, side at the threshold in force] of the rows that say how they were served."""
@@ -88,6 +93,12 @@ class Sides:
     ) -> Cohorts:
         return self._cohorts.read(series, start, end, by_class)
 
+    def cohorts_as_served(self, series: int, start: int, end: int) -> Cohorts:
+        """At the thresholds that were in force then, and with the unobservable as a class of their own."""
+        now, crossed = (each.read(series, start, end, lambda cells: cells) for each in (self._cohorts, self._crossed))
+        sums = now.sums.map(lambda cells, moved: np.round(cells - moved + moved[:, ::-1], 9), crossed.sums)
+        return Cohorts(now.starts, now.width, sums)
+
     def stacked(self, series: Ints, starts: Ints, cuts: Ints | None = None) -> Sums:
         """[series, cohort or run of cohorts, side, class], with the unobservable as a class of their own."""
         return self._cohorts.tally.stack(series, self._cohorts.ring.places(starts // SECOND), cuts)
@@ -98,8 +109,8 @@ class Sides:
             if earlier and version in self._catalogue.versions:
                 own = (rows.series[0] == self._catalogue.versions[version]) & (rows.second < earlier[-1][0] // SECOND)
                 if len(places := np.flatnonzero(own)):
-                    served = self.in_force.at(version, rows.second[places] * SECOND)
-                    sides[places] = self._grid.edges[rows.bin[places]] >= served
+                    sides = sides.copy()
+                    sides[places] = rows.score[places] >= self.in_force.at(version, rows.second[places] * SECOND)
         return sides
 
     def _of(self, rows: Counted) -> Ints:

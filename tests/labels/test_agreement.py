@@ -12,7 +12,6 @@ from monitor.engine.backtest import Scorecard
 from monitor.export.metrics import render_report
 from monitor.page.data import build_page_data
 from monitor.page.documents import documents
-from monitor.page.history import PageHistory
 from tests.oracle import DAY, HOUR, T0
 from tests.streams import Rig
 
@@ -69,7 +68,7 @@ def from_bins(bins, threshold):
 def test_every_output_has_the_same_basis_and_ratios(seed):
     messages, missing, settled_rows = world(np.random.default_rng(seed))
     rig = Rig(MODEL | {"missing_labels": missing, "segments": ["region"]}).feed(*messages)
-    report, data = rig.report(NOW), build_page_data(rig.engine, PageHistory())
+    report, data = rig.report(NOW), build_page_data(rig.engine)
     pages = {name: json.loads(msgspec.json.encode(make())) for name, make in documents(data, "live").items()}
     whole, card = report["series"][0], pages["overview"]["series"][0]
     tuned = next(window for window in whole["windows"] if (window["window"], window["view"]) == ("6d", "settled"))
@@ -82,8 +81,11 @@ def test_every_output_has_the_same_basis_and_ratios(seed):
     samples = [
         s for family in text_string_to_metric_families(render_report(data.report).decode()) for s in family.samples
     ]
-    for window, shown in zip(whole["windows"], pages[f"series/{card['id']}"]["windows"], strict=True):
-        labels = {"model": "m", "version": "", "window": window["window"], "view": window["view"], "point": "current"}
+    for window, shown in zip(
+        [*whole["windows"], whole["latest"]], pages[f"series/{card['id']}"]["windows"], strict=True
+    ):
+        length = "latest" if window["view"] == "latest" else window["window"]
+        labels = {"model": "m", "version": "", "window": length, "view": window["view"], "point": "current"}
         exported = {sample.name: sample.value for sample in samples if sample.labels == labels}
         assert [exported.get(f"threshold_monitor_{name}") for name in RATIOS] == ratios(window)
         assert shown["basis"] == window["basis"]

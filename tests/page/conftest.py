@@ -27,14 +27,14 @@ class Tab:
     """A browser's page, which notes all that it should not do."""
 
     def __init__(self, page):
-        self.page, self.faults, self._home = page, [], None
+        self.page, self.faults, self._homes = page, [], ()
         page.on("console", lambda message: message.type in ("error", "warning") and self.faults.append(message.text))
         page.on("pageerror", lambda error: self.faults.append(error.stack))
         page.on("dialog", lambda dialog: (self.faults.append(f"dialog: {dialog.message}"), dialog.dismiss()))
         page.route("**/*", self._stay_home)
 
     def open(self, home, view=""):
-        self._home = home
+        self._homes += (home,)
         self.page.goto(f"{home}#{view}")
         return self.page
 
@@ -69,7 +69,7 @@ class Tab:
         return plot.evaluate("(plot) => ({data: plot.data, layout: plot.layout})")
 
     def _stay_home(self, route):
-        if route.request.url.startswith(self._home):
+        if route.request.url.startswith(self._homes):
             route.continue_()
         else:
             self.faults.append(f"outside request: {route.request.url}")
@@ -102,10 +102,21 @@ def site(cleanup):
     return Site(latest, cleanup.enter_context(serving(latest, "127.0.0.1:0")))
 
 
-@pytest.fixture
-def tab(browser, expect, cleanup):
-    """The test fails on any console error, dialog or outside request. It closes before any site does."""
-    with browser.new_context() as context:
+def opened(browser, **device):
+    """The test fails on any console error, dialog or outside request."""
+    with browser.new_context(**device) as context:
         tab = Tab(context.new_page())
         yield tab
         assert tab.faults == []
+
+
+@pytest.fixture
+def tab(browser, expect, cleanup):
+    """It closes before any site does."""
+    yield from opened(browser)
+
+
+@pytest.fixture
+def phone(browser, expect, cleanup):
+    screen = {"width": 390, "height": 700}
+    yield from opened(browser, viewport=screen, is_mobile=True, has_touch=True, color_scheme="dark")

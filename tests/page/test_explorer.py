@@ -9,6 +9,7 @@ from tests.oracle import DAY, HOUR, T0
 from tests.streams import MODEL, Rig, calibrated, in_time_order
 
 NOW = T0 + 5 * DAY
+SETTLED = "explorer?view=settled"
 COSTLY = MODEL | {"objective": "cost", "costs": {"fn": 10, "fp": 1, "tp": 1}}
 
 
@@ -38,7 +39,7 @@ def test_the_slider_gives_the_apis_numbers(site, tab, expect, weighted):
     model = COSTLY | {"costs": {"fp": 5, "per_amount": {"fn": 1}}} if weighted else COSTLY
     messages = with_weights_and_amounts(stream()) if weighted else stream()
     site.post(Rig(model).feed(*messages), NOW)
-    page, reported = tab.open(site.address, "explorer"), window_of(site.get("/api/report")["series"][0])
+    page, reported = tab.open(site.address, SETTLED), window_of(site.get("/api/report")["series"][0])
     tab.shows_point(reported)
     page.get_by_role("button", name="recommended").click()
     tab.shows_point(reported["recommended"])
@@ -53,9 +54,9 @@ def test_the_slider_gives_the_apis_numbers(site, tab, expect, weighted):
     assert len(seen) == 6
 
 
-def test_every_series_window_and_view_matches_the_api(site, tab):
+def test_every_series_window_and_view_matches_the_api(site, tab, expect):
     site.post(Rig(COSTLY).feed(*stream()), NOW)
-    page, report = tab.open(site.address, "explorer"), site.get("/api/report")
+    page, report = tab.open(site.address, SETTLED), site.get("/api/report")
     assert {window["basis"] for window in report["series"][0]["windows"]} == {"labelled", "corrected"}
     for index, series in enumerate(report["series"]):
         page.get_by_label("Segment").select_option(index=index)
@@ -63,12 +64,16 @@ def test_every_series_window_and_view_matches_the_api(site, tab):
             page.get_by_label("Window").select_option(window["window"])
             page.get_by_label("View", exact=True).select_option(window["view"])
             tab.shows_point(window)
+    page.get_by_label("View", exact=True).select_option("latest")
+    expect(page.get_by_text("has no curves").locator("..")).to_contain_text(f"recall {series['latest']['recall']:.3f}")
+    page.get_by_label("Segment").select_option(index=0)
+    tab.shows_point(report["series"][0]["latest"])
 
 
 def test_the_dot_on_the_curves_follows_the_slider(site, tab):
     messages = stream()
     site.post(Rig(COSTLY).feed(*messages), NOW)
-    page = tab.open(site.address, "explorer")
+    page = tab.open(site.address, SETTLED)
     tab.figure("ROC curve")
     page.get_by_label("Exact threshold").fill("0.3")
     page.keyboard.press("Enter")
@@ -82,14 +87,14 @@ def test_the_dot_on_the_curves_follows_the_slider(site, tab):
 def test_a_typed_threshold_that_splits_a_bin_moves_to_its_edge(site, tab, expect):
     messages = stream()
     site.post(Rig(COSTLY).feed(*messages), NOW)
-    page = tab.open(site.address, "explorer?threshold=0.10037")
+    page = tab.open(site.address, f"{SETTLED}&threshold=0.10037")
     expect(page.get_by_label("Exact threshold")).to_have_value("0.101")
     tab.shows_point(reported_at(0.101, COSTLY, messages))
 
 
 def test_cost_weights_can_be_tried(site, tab):
     site.post(Rig(MODEL).feed(*stream()), NOW)
-    page, point = tab.open(site.address, "explorer"), window_of(site.get("/api/report")["series"][0])
+    page, point = tab.open(site.address, SETTLED), window_of(site.get("/api/report")["series"][0])
     page.get_by_label("False negative").fill("25")
     page.get_by_label("False positive").fill("2")
     tab.shows(cost=f"{25 * point['fn'] + 2 * point['fp']:,}")
@@ -101,19 +106,19 @@ def test_cost_weights_can_be_tried(site, tab):
 def test_thresholds_that_break_a_constraint_are_shaded(site, tab, expect):
     model, messages = MODEL | {"constraints": {"min_recall": 0.7}}, stream()
     site.post(Rig(model).feed(*messages), NOW)
-    page = tab.open(site.address, "explorer?scale=even")
+    page = tab.open(site.address, f"{SETTLED}&scale=even")
     (band,) = [
         s for s in tab.figure("Precision, recall and F1 by threshold")["layout"]["shapes"] if s["type"] == "rect"
     ]
     last_allowed, first_broken = (reported_at(round(band["x0"] + step, 3), model, messages) for step in (0, 0.001))
     assert last_allowed["recall"] >= 0.7 > first_broken["recall"]
-    expect(page.locator(".badge")).to_contain_text("Breaks a constraint")
+    expect(page.locator(".badge")).to_contain_text("Breaks a constraint: min_recall 0.7")
 
 
 def test_scores_that_pile_up_get_a_stretched_axis(site, tab):
     messages = [each | {"score": each["score"] ** 6} if "score" in each else each for each in stream()]
     site.post(Rig(MODEL).feed(*messages), NOW)
-    tab.open(site.address, "explorer")
+    tab.open(site.address, SETTLED)
     assert (
         min(float(tick) for tick in tab.figure("Scores by class")["layout"]["xaxis"]["ticktext"] if tick != "0") < 1e-4
     )
@@ -122,7 +127,7 @@ def test_scores_that_pile_up_get_a_stretched_axis(site, tab):
 def test_a_refresh_keeps_the_sliders_place_and_focus(site, tab, expect):
     messages = stream()
     site.post(rig := Rig(COSTLY).feed(*messages), NOW - 6 * HOUR)
-    page = tab.open(site.address, "explorer")
+    page = tab.open(site.address, SETTLED)
     slider = page.get_by_role("slider")
     slider.press("PageDown")
     expect(page).to_have_url(re.compile("threshold="))

@@ -4,6 +4,7 @@ const SETTLE_MILLISECONDS = 150; // browsers limit how often an address may be r
 
 let current = parseAddress();
 let pendingWrite;
+let adjusting = null; // the names of the choices that the newest step adjusts
 let onAddress = () => {};
 
 /** The choices, by name. `page` is the view. */
@@ -14,8 +15,9 @@ export function address() {
 export function watchAddress(listener) {
   onAddress = listener;
   addEventListener("hashchange", () => {
+    if (location.hash === href(current)) return;
     clearTimeout(pendingWrite);
-    current = parseAddress();
+    [current, adjusting] = [parseAddress(), null];
     listener();
   });
 }
@@ -25,12 +27,36 @@ export function href({ page, ...choices }) {
   return `#${page ?? ""}${query && "?"}${query}`;
 }
 
-/** Change some choices, with no new entry in the browser's history. */
+/** Change some choices, in a step that Back undoes. */
 export function choose(changes) {
-  current = { ...current, ...changes };
-  clearTimeout(pendingWrite);
-  pendingWrite = setTimeout(() => history.replaceState(null, "", href(current)), SETTLE_MILLISECONDS);
+  write("replaceState");
+  [current, adjusting] = [{ ...current, ...changes }, null];
+  write("pushState");
   onAddress();
+}
+
+/** Like `choose`, but a run of changes to one choice, as in a drag, is a single step. */
+export function adjust(changes) {
+  const names = Object.keys(changes).join();
+  if (names === adjusting) {
+    current = { ...current, ...changes };
+    clearTimeout(pendingWrite);
+    pendingWrite = setTimeout(write, SETTLE_MILLISECONDS, "replaceState");
+    onAddress();
+  } else choose(changes);
+  adjusting = names;
+}
+
+/** Write down what was only a default, so that a link still shows the same once the default is another. */
+export function spellOut(defaults) {
+  if (sameChoices(current, defaults, Object.keys(defaults))) return;
+  current = { ...current, ...defaults };
+  write("replaceState");
+}
+
+function write(method) {
+  clearTimeout(pendingWrite);
+  history[method](null, "", location.href.split("#")[0] + href(current));
 }
 
 export function chosenNumber(name) {

@@ -3,47 +3,43 @@
 import { href, naming } from "address.js";
 import { h } from "dom.js";
 import { badge } from "elements.js";
-import { moment, segmentName, sentence, seriesName, words } from "format.js";
+import { moment, prose, segmentName, seriesName, words } from "format.js";
 
 const MOST_SEGMENTS_NAMED = 6;
 
-/** Those of a version, its segments and its model. */
-export function alertsOf(overview, series) {
-  return series.alerts.map((place) => overview.alerts[place]);
+/** Alerts of one name are told once, by the first of them. */
+export function alertGroups(alerts) {
+  const kind = ({ name, model, version, decision }) => JSON.stringify([name, model, version, decision]);
+  return [...Map.groupBy(alerts, kind).values()];
 }
 
-/** Those that no version's card shows, as when a model's predictions have all expired. */
-export function strayAlerts(overview) {
-  const shown = new Set(overview.series.flatMap((series) => series.alerts));
-  return overview.alerts.filter((_, place) => !shown.has(place));
-}
-
-/** Alerts of one name are told once, by the whole series' if it has one, with links to the segments. */
-export function alertList(alerts) {
-  const kinds = Map.groupBy(alerts, ({ name, model, version, decision }) =>
-    JSON.stringify([name, model, version, decision]),
+/** On the card of a `series`, they do not repeat its name or its recommendation. */
+export function alertList(label, groups, series) {
+  return h(
+    "ul.alerts",
+    { "aria-label": label },
+    groups.map((group) => alertItem(group, series)),
   );
-  return h("ul.alerts", { "aria-label": "Firing alerts" }, [...kinds.values()].map(alertItem));
 }
 
-function alertItem(alerts) {
-  const told = alerts.find((alert) => !alert.segment) ?? alerts[0];
-  const others = alerts.filter((alert) => alert !== told);
-  const link = (alert, text) => h("a", { href: href({ page: "explorer", ...naming(alert), view: "recent" }) }, text);
+function alertItem([told, ...others], series) {
+  const link = (alert, text) => h("a", { href: href({ page: "explorer", ...naming(alert) }) }, text);
   const named = others
     .slice(0, MOST_SEGMENTS_NAMED)
     .map((alert, index) => [index ? ", " : "", link(alert, segmentName(alert))]);
   const more = others.length > named.length && ` and ${others.length - named.length} more`;
+  const bySegment = series && (told.segment || told.segments.length > 0 || others.length > 0);
   return h(
     "li.notice.bad",
     badge("bad", words(told.name)),
-    ` ${sentence(told.summary)}`,
+    " ",
+    h("span.summary", prose(told.summary.split(`; ${series?.recommendation?.reason}`)[0])),
     h(
       "p.note",
-      `Fired ${moment(told.fired_at)} for `,
-      link(told, seriesName(told)),
-      ".",
-      named.length > 0 && [" Also: ", named, more, "."],
+      `Fired ${moment(told.fired_at)} UTC`,
+      series ? "." : ` for ${seriesName(told)}.`,
+      named.length > 0 && [" Also for ", named, more, "."],
+      bySegment && [" ", h("a", { href: href({ page: "segments", ...naming(series) }) }, "Compare the segments"), "."],
     ),
   );
 }

@@ -92,7 +92,7 @@ export async function drawCharts() {
   drawing = true;
   try {
     for (let plot; (plot = stalest()); await new Promise((resume) => setTimeout(resume))) {
-      await library();
+      if (!(await library())) break;
       if (plot.isConnected) await draw(plot);
     }
     releaseRemoved();
@@ -125,7 +125,9 @@ function releaseRemoved() {
   }
 }
 
+/** Null if it cannot be had now. */
 function library() {
-  const fetching = (onload, onerror) => document.head.append(h("script", { src: "page/plotly.js", onload, onerror }));
+  const fetching = (done) =>
+    document.head.append(h("script", { src: "page/plotly.js", onload: done, onerror: () => done(null) }));
   return window.Plotly ?? new Promise(fetching);
 }

@@ -48,6 +48,6 @@ function isProperty(name) {
 
 function setProperties(element, { value, ...others }) {
   Object.assign(element, others);
-  const beingTyped = element.type === "number" && element === document.activeElement;
+  const beingTyped = ["number", "text"].includes(element.type) && element === document.activeElement;
   if (value != null && !beingTyped && element.value !== String(value)) element.value = value;
 }

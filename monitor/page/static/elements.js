@@ -1,7 +1,7 @@
 // The pieces that several views are made of.
 
 import { h } from "dom.js";
-import { count, ratio, sentence } from "format.js";
+import { count, ratio, sentence, words } from "format.js";
 
 const SIGNS = { good: "✓", warning: "!", bad: "▲", quiet: "…" }; // so that no meaning rests on colour alone
 
@@ -27,6 +27,12 @@ export function notice(tone, title, ...text) {
   return h(`div.notice.${tone}`, h("strong", title), " ", text);
 }
 
+/** Each message is as the report has it, since it may begin with a name. */
+export function warningList(warnings) {
+  const item = ({ name, message }) => h("li", notice("warning", `Warning: ${words(name)}.`, `${message}.`));
+  return h("ul.alerts", { "aria-label": "Warnings" }, warnings.map(item));
+}
+
 export function empty(title, text) {
   return h("div.card.empty", h("h2", title), h("p", text));
 }
@@ -41,12 +47,13 @@ export function stats(named) {
 /** `options` are [value, text] pairs. */
 export function picker(label, options, value, onpick) {
   const choices = options.map(([each, text]) => h("option", { value: each }, text));
+  if (!options.some(([each]) => each === value)) choices.unshift(h("option", { value, disabled: "" }, value));
   const onchange = (event) => onpick(event.target.value);
   return h("label.field", h("span", label), h("select", { value, onchange, "aria-label": label }, choices));
 }
 
 /** `columns` give each heading's cell for a row. The first names the row. */
-export function table(title, columns, rows, note) {
+export function table(title, columns, rows, note, lead) {
   const entries = Object.entries(columns).filter(([, cell]) => cell);
   const cells = (row) =>
     entries.map(([, cell], index) => (index ? h("td", cell(row)) : h("th", { scope: "row" }, cell(row))));
@@ -62,7 +69,7 @@ export function table(title, columns, rows, note) {
     rows.map((row) => h("tr", cells(row))),
   );
   const scroller = h("div.scroller", { tabindex: 0, role: "region", "aria-label": title }, h("table", head, body));
-  return h("section.card", h("h3", title), scroller, note && h("p.note", note));
+  return h("section.card", h("h3", title), lead && h("p", lead), scroller, note && h("p.note", note));
 }
 
 /** A ratio of a window, drawn on a scale from 0 to 1 with its 95% interval. */

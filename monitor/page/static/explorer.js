@@ -2,9 +2,9 @@
 
 import { address, choose, naming, sameChoices } from "address.js";
 import { h } from "dom.js";
-import { empty, picker } from "elements.js";
-import { moment, percent, segmentName } from "format.js";
-import { selectedWindow, seriesPicker, windowPickers } from "selection.js";
+import { empty, notice, picker } from "elements.js";
+import { microseconds, ratio, segmentName, timeSpan } from "format.js";
+import { noSuchWindow, selectedWindow, seriesPicker, windowPickers } from "selection.js";
 import { load } from "source.js";
 import { tradeOff } from "tradeoff.js";
 
@@ -17,21 +17,30 @@ export async function explorerView(overview, whole) {
     choose({ field, value });
   };
   const options = choices.map((each) => [each.id, segmentName(each) || "All"]);
-  const controls = [
+  const controls = h(
+    "div.controls",
     seriesPicker(overview, whole),
     segments.length > 0 && picker("Segment", options, selected?.id ?? "", onpick),
     windowPickers(whole),
-  ];
-  if (!selected) return [h("div.controls", controls), empty("No such segment", "None of its predictions is held now.")];
+  );
+  if (!selected) return [controls, empty("No such segment", "None of its predictions is held now.")];
 
   const series = await load(`series/${selected.id}`);
   const held = series.windows[selectedWindow(whole)];
-  const partly = held.covered < 1 && `; the data covers ${percent(held.covered)} of that`;
-  const span = h("p.note", `${moment(held.start)} to ${moment(held.end)} UTC`, partly);
-  return [h("div.controls", controls, span), tradeOff(series, held)];
+  if (!held) return [controls, noSuchWindow(whole)];
+  const drawn = held.bins ? held : standIn(series.windows, held);
+  const figures = `At ${series.current}, its precision is ${ratio(held.precision)} and its recall ${ratio(held.recall)}.`;
+  const instead = `What follows is for the recent ${drawn.window}, ${timeSpan(drawn)}.`;
+  return [
+    controls,
+    h("div", drawn !== held && notice("quiet", "A segment's latest stretch has no curves.", `${figures} ${instead}`)),
+    tradeOff(series, drawn),
+  ];
 }
 
-export async function sweepView({ title, verdict }) {
-  const series = await load("series");
-  return [h("div.lead", h("h2", title), h("p", verdict)), tradeOff(series, series.windows[0])];
+/** The longest recent window that lies within a stretch, or else the shortest. */
+function standIn(windows, stretch) {
+  const recent = windows.filter(({ view }) => view === "recent");
+  recent.sort((one, other) => microseconds(one.start) - microseconds(other.start));
+  return recent.find(({ start }) => microseconds(start) >= microseconds(stretch.start)) ?? recent.at(-1);
 }

@@ -20,6 +20,10 @@ export const duration = orDash((seconds) => {
   return `${Number((seconds / length).toFixed(1))}${unit}`;
 });
 
+export function microseconds(rfc3339) {
+  return 1000 * Date.parse(rfc3339);
+}
+
 /** In UTC, from RFC 3339 or from microseconds. */
 export function moment(time) {
   const date = new Date(typeof time === "number" ? time / 1000 : time);
@@ -28,6 +32,23 @@ export function moment(time) {
 
 export function sentence(text) {
   return `${text[0].toUpperCase()}${text.slice(1)}.`;
+}
+
+export function timeSpan({ start, end }) {
+  return `${moment(start)} to ${moment(end)} UTC`;
+}
+
+/** One of the monitor's own messages as a sentence, with its times as the page writes them. */
+export function prose(message) {
+  return sentence(message.replace(/\b(\d{4}-\d\d-\d\d)T(\d\d:\d\d):[\d.]+Z/g, "$1 $2 UTC"));
+}
+
+/** An entry of a threshold's history. `from` is what was in force before it. */
+export function changeText({ from, threshold, recommended, by, command, reason }) {
+  if (from === threshold && !by) return `Recommended ${recommended}.`;
+  const what = from === threshold ? `Threshold stayed at ${from}` : `Threshold moved from ${from} to ${threshold}`;
+  if (command) return `${what}: ${command} by ${by}${reason && `, “${reason}”`}.`;
+  return by === "configuration" ? `${what}: the configuration changed.` : `${what}. ${reason && prose(reason)}`;
 }
 
 export function words(name) {

@@ -2,32 +2,35 @@
 
 import { chart, line, upright } from "chart.js";
 import { h } from "dom.js";
-import { empty, stats, table } from "elements.js";
-import { count, duration, percent } from "format.js";
+import { empty, notice, stats, table } from "elements.js";
+import { count, duration, moment, percent } from "format.js";
 import { seriesPicker } from "selection.js";
 import { load } from "source.js";
-import { middle, timeFrame } from "timeline.js";
+import { periodLine, timeFrame } from "timeline.js";
 
 const DELAY_TICKS = [1, 10, 60, 600, 3600, 6 * 3600, ...[1, 3, 7, 30, 90, 365].map((days) => days * 86400)];
 
 export async function labelsView(overview, series) {
   const [labels, timeline] = await Promise.all([load(`labels/${series.id}`), load(`timeline/${series.id}`)]);
-  const { report, horizon, missing_labels: missing } = labels;
+  const { report, horizon, newest, missing_labels: missing } = labels;
   const columns = {
     Label: (row) => kindName(row.label === "positive", row.flagged),
     Labels: (row) => count(row.labels),
     "Half within": (row) => duration(row.seconds["0.5"]),
     "90% within": (row) => duration(row.seconds["0.9"]),
     "99% within": (row) => duration(row.seconds["0.99"]),
-    "Recent ones in": (row) => percent(row.arrived),
   };
+  const outage = timeline.outages.find(({ until }) => until === null);
   return [
     h("div.controls", seriesPicker(overview, series)),
+    outage && notice("bad", "Labels have stopped or thinned", `since ${moment(outage.since)} UTC.`),
     h(
       "section.card",
       stats({
-        "Flagged with a label": percent(report.flagged_coverage),
-        "Unflagged with a label": percent(report.unflagged_coverage),
+        [`Last ${newest.window} with a label`]: percent(newest.labelled),
+        "Last label by (UTC)": labels.last_label ? moment(labels.last_label) : "–",
+        "Flagged with a label, settled": percent(report.flagged_coverage),
+        "Unflagged with a label, settled": percent(report.unflagged_coverage),
         Horizon: duration(horizon),
         "A missing label is": missing === "at_random" ? "random" : missing,
       }),
@@ -66,10 +69,10 @@ function delayChart({ seconds, arrivals, horizon }) {
 }
 
 function coverageChart(timeline, missing) {
-  const shares = timeline.periods.map(({ predictions, unlabelled }) => 1 - unlabelled / predictions);
-  const traces = [line("labelled", timeline.periods.map(middle), shares, "f1")];
+  const share = ({ predictions, unlabelled }) => 1 - unlabelled / predictions;
+  const traces = [periodLine("labelled", timeline.periods, share, "f1")];
   const y = { tickformat: ".0%", hoverformat: ".1%", range: [0, 1.03] };
-  const note = missing === "negative" && "Silence counts as a negative label here.";
+  const note = missing === "negative" && "The rest count as negatives once they settle.";
   return chart("Share of predictions that have a label", { traces, y, height: 320, ...timeFrame(timeline) }, note);
 }
 

@@ -1,29 +1,29 @@
 // The frame around the views. The page is drawn again whenever the address or the documents change.
 
-import { address, href, watchAddress } from "address.js";
+import { address, href, naming, spellOut, watchAddress } from "address.js";
 import { drawCharts } from "chart.js";
 import { h, patch } from "dom.js";
-import { empty, notice } from "elements.js";
-import { explorerView, sweepView } from "explorer.js";
-import { moment, sentence, words } from "format.js";
+import { empty, notice, warningList } from "elements.js";
+import { explorerView } from "explorer.js";
+import { moment, sentence } from "format.js";
 import { labelsView } from "labels.js";
 import { overviewView } from "overview.js";
 import { segmentsView } from "segments.js";
-import { selectedSeries } from "selection.js";
-import { load, watchSource } from "source.js";
+import { selectedSeries, seriesPicker } from "selection.js";
+import { load, sourceStatus, watchSource } from "source.js";
+import { sweepView } from "sweepview.js";
 import { timeView } from "timeline.js";
 import { versionsView } from "versions.js";
 
 const VIEWS = new Map([
   ["overview", { title: "Overview", view: overviewView }],
   ["explorer", { title: "Explorer", view: explorerView }],
-  ["time", { title: "Over time", view: timeView }],
+  ["time", { title: "Over time", view: timeView, ofRetired: true }],
   ["segments", { title: "Segments", view: segmentsView }],
-  ["versions", { title: "Versions", view: versionsView }],
+  ["versions", { title: "Versions", view: versionsView, ofRetired: true }],
   ["labels", { title: "Labels", view: labelsView }],
 ]);
 
-let sourceStatus = {};
 let renders = 0;
 
 async function render() {
@@ -31,41 +31,52 @@ async function render() {
   const page = VIEWS.has(address().page) ? address().page : "overview";
   let overview, content;
   try {
-    overview = sourceStatus.stamp && (await load("overview"));
-    content = await contentOf(page, overview);
+    overview = sourceStatus().ready && (await load("overview"));
+    content = turn === renders && (await contentOf(page, overview));
   } catch (error) {
     content = empty("This view could not be loaded", `${sentence(error.message)} It will be tried again.`);
   }
   if (turn !== renders) return;
-  const problem =
-    sourceStatus.problem && notice("bad", "These figures may be stale.", `The monitor: ${sourceStatus.problem}.`);
+  const { problem } = sourceStatus();
+  const title = overview ? "These figures may be stale." : "No figures yet.";
   document.title = `${overview?.title ?? VIEWS.get(page).title} · threshold-monitor`;
   patch(document.getElementById("page"), [
+    h("div.banner", { role: "status" }, problem ? notice("bad", title, `The monitor: ${problem}.`) : null),
     masthead(page, overview),
-    h("main", h("div", { role: "status" }, problem), warningList(overview?.warnings ?? []), content),
+    h("main", content),
   ]);
+  fit();
+}
+
+/** Other sticky things stop below the banner. */
+function fit() {
+  document.body.style.setProperty("--banner", `${document.querySelector(".banner")?.offsetHeight ?? 0}px`);
   drawCharts();
 }
 
-/** Each message is as the report has it, since it may begin with a name. */
-function warningList(warnings) {
-  const item = ({ name, message }) => h("li", notice("warning", `Warning: ${words(name)}.`, `${message}.`));
-  return h("ul.alerts", { "aria-label": "Warnings" }, warnings.map(item));
+async function contentOf(page, overview) {
+  if (!overview) {
+    return sourceStatus().decides === false
+      ? empty("Another replica decides", "Only that one has the page. Its metric cluster_deciding is 1.")
+      : empty("Warming up", "No event has been read yet. This page will fill in by itself.");
+  }
+  if (overview.kind === "sweep") return [warningList(overview.warnings), await sweepView(overview)];
+  if (page === "overview" || overview.series.length + overview.retired.length === 0) return overviewView(overview);
+  return [warningList(overview.warnings), await ofOneVersion(VIEWS.get(page), overview)];
 }
 
-function contentOf(page, overview) {
-  if (!overview) return empty("Warming up", "No event has been read yet. This page will fill in by itself.");
-  if (overview.kind === "sweep") return sweepView(overview);
-  if (!overview.series.length) return overviewView(overview);
+function ofOneVersion({ view, ofRetired }, overview) {
   const series = selectedSeries(overview);
-  if (!series && page !== "overview") {
-    return empty("No such model or version", [
-      "None of its predictions is held now. See the ",
-      h("a", { href: "#" }, "overview"),
-      ".",
-    ]);
-  }
-  return VIEWS.get(page).view(overview, series);
+  const pointer = (target, text) => [h("a", { href: href(target) }, text), "."];
+  if (!series) return empty("No such model or version", ["See the ", pointer({ page: "overview" }, "overview")]);
+  const { model, version, decision } = naming(series);
+  spellOut({ model, version, decision });
+  if (series.windows || ofRetired) return view(overview, series);
+  const history = pointer({ page: "time", ...naming(series) }, "history");
+  return [
+    h("div.controls", seriesPicker(overview, series)),
+    empty("This version is retired", ["None of its predictions is held now. See its ", history]),
+  ];
 }
 
 function masthead(page, overview) {
@@ -73,18 +84,16 @@ function masthead(page, overview) {
     const target = href(name === "overview" ? { page: name } : { ...address(), page: name, all: null });
     return h("a", { href: target, "aria-current": name === page && "page" }, title);
   };
+  const state = overview?.kind !== "live" ? "Replayed to" : sourceStatus().problem ? "Stale, as of" : "Live,";
   return h(
     "header.masthead",
     h("h1", "threshold-monitor"),
     overview?.kind !== "sweep" && h("nav", { "aria-label": "Views" }, [...VIEWS].map(link)),
-    overview?.now && h("p.note", `${overview.kind === "live" ? "Live," : "Replayed to"} ${moment(overview.now)} UTC`),
+    overview?.now && h("p.note", `${state} ${moment(overview.now)} UTC`),
   );
 }
 
 watchAddress(render);
-new ResizeObserver(drawCharts).observe(document.body);
+new ResizeObserver(fit).observe(document.body);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", render);
-watchSource((status) => {
-  sourceStatus = status;
-  return render();
-});
+watchSource(render);

@@ -1,40 +1,101 @@
-// Every model and version at a glance, those that need attention first.
+// Every model and version at a glance: what is wrong first, then what to do about it, then the figures.
 
 import { address, choose, href, naming } from "address.js";
-import { alertList, alertsOf, strayAlerts } from "alerts.js";
+import { advice } from "advice.js";
+import { alertGroups, alertList } from "alerts.js";
+import { backtestSentence } from "backtest.js";
 import { h } from "dom.js";
-import { WHY_UNKNOWN, badge, empty, gauge, notice, stats } from "elements.js";
-import { count, moment, sentence, seriesName, words } from "format.js";
+import { WHY_UNKNOWN, badge, empty, gauge, notice, stats, warningList } from "elements.js";
+import { count, moment, seriesName, timeSpan, words } from "format.js";
+import { strayAlerts, worstFirst } from "health.js";
+import { dates } from "selection.js";
 import { load } from "source.js";
-import { ratiosOverTime } from "timeline.js";
+import { lately, ratiosOverTime } from "timeline.js";
 
 const MOST_CARDS = 20;
 const MOST_WITH_CHARTS = 4;
-const TONES = ["bad", "warning", "quiet", "good"];
 
 export async function overviewView(overview) {
-  const judged = overview.series
-    .map((series) => ({ series, alerts: alertsOf(overview, series) }))
-    .map((each) => ({ ...each, ...health(each) }));
-  judged.sort((one, other) => TONES.indexOf(one.tone) - TONES.indexOf(other.tone));
+  const judged = worstFirst(overview);
   const shown = address().all ? judged : judged.slice(0, MOST_CARDS);
-  const charted = judged.length <= MOST_WITH_CHARTS;
-  const timelines = charted ? await Promise.all(shown.map(({ series }) => load(`timeline/${series.id}`))) : [];
+  const alerting = shown.filter(({ alerts }) => alerts.length);
+  const listed = (some) => cards(overview, some, judged.length <= MOST_WITH_CHARTS);
+  const [first, rest] = await Promise.all([listed(alerting), listed(shown.slice(alerting.length))]);
   return [
-    alertList(strayAlerts(overview)),
+    alertList("Alerts of models with no predictions", alertGroups(strayAlerts(overview))),
+    first,
+    warningList(overview.warnings),
+    overview.input.gaps.map(({ topic, start, end }) =>
+      notice("warning", "Input was lost.", `${topic} has a gap from ${moment(start)} to ${moment(end)}.`),
+    ),
     !judged.length && empty("No window holds a prediction", "None has come yet, or all are older than the windows."),
-    charted
-      ? shown.map((each, index) => [
-          h("div.pair", card(each), ratiosOverTime(timelines[index])),
-          alertList(each.alerts),
-        ])
-      : h(
-          "div.cards",
-          shown.map((each) => card(each, alertList(each.alerts))),
-        ),
+    rest,
     shown.length < judged.length && h("button", { onclick: () => choose({ all: 1 }) }, `Show all ${judged.length}`),
+    h("div.cards", overview.retired.map(retiredCard)),
     intake(overview.input),
   ];
+}
+
+async function cards(overview, judged, charted) {
+  const lesserAlerts = ({ series, alerts }) => alertList("Other alerts", alertGroups(alerts).slice(1), series);
+  if (!charted) {
+    return h(
+      "div.cards",
+      judged.map((each) => card(overview, each, lesserAlerts(each))),
+    );
+  }
+  const timelines = await Promise.all(judged.map(({ series }) => load(`timeline/${series.id}`)));
+  const charts = timelines.map((timeline) => ratiosOverTime(overview.kind === "live" ? lately(timeline) : timeline));
+  return judged.map((each, index) =>
+    h("div.pair", card(overview, each), h("div.stack", charts[index], lesserAlerts(each))),
+  );
+}
+
+function card(overview, { series, alerts, tone, verdict }, footer) {
+  const { latest, settled } = series;
+  const row = (name, figures) =>
+    h(
+      "tr",
+      h("th", { scope: "row" }, name),
+      figures.basis in WHY_UNKNOWN || !figures.predictions
+        ? h("td.note", { colspan: 2 }, figures.predictions ? WHY_UNKNOWN[figures.basis] : "no predictions")
+        : ["precision", "recall"].map((key) => h("td", gauge(figures, key))),
+    );
+  const headings = [`At ${series.counted_at}`, "Precision", "Recall"].map((name) => h("th", { scope: "col" }, name));
+  return h(
+    "article.card.version",
+    heading(series, "explorer", badge(tone, verdict)),
+    alertList("Firing alerts", alertGroups(alerts).slice(0, 1), series),
+    backtest(series),
+    advice(overview, series, alerts),
+    stats({
+      "In force": series.threshold,
+      Recommended: series.recommendation?.threshold ?? "–",
+      Mode: series.mode,
+      Objective: series.objective,
+    }),
+    h("table", h("tr", headings), row("Latest stretch", latest), row(`${settled.window} settled`, settled)),
+    h("p.note", `The latest stretch is ${dates(latest, series)}.`),
+    footer,
+  );
+}
+
+function retiredCard(series) {
+  return h(
+    "article.card.version",
+    heading(series, "time", badge("quiet", "Retired")),
+    h("p.note", `It predicted from ${timeSpan({ start: series.first_at, end: series.last_at })}.`),
+    backtest(series),
+  );
+}
+
+function heading(series, page, verdict) {
+  return h("header", h("h2", h("a", { href: href({ page, ...naming(series) }) }, seriesName(series))), verdict);
+}
+
+function backtest(series) {
+  const link = h("a", { href: href({ page: "time", ...naming(series) }) }, "See the backtest");
+  return series.backtest && h("p.notice.quiet", backtestSentence(series.backtest), " ", link, ".");
 }
 
 function intake({ rejected, gaps, ...counts }) {
@@ -43,60 +104,5 @@ function intake({ rejected, gaps, ...counts }) {
     ...Object.entries(rejected).map(([reason, size]) => [`rejected as ${reason}`, size]),
   ];
   const read = tallies.filter(([, size]) => size).map(([name, size]) => `${count(size)} ${name}`);
-  return [
-    gaps.map(({ topic, start, end }) =>
-      notice("warning", "Input was lost.", `${topic} has a gap from ${moment(start)} to ${moment(end)}.`),
-    ),
-    h("p.note", `Read so far: ${read.join(", ") || "nothing"}.`),
-  ];
-}
-
-function health({ series: { recommendation: advice, settled }, alerts }) {
-  if (alerts.length) return { tone: "bad", verdict: "Alerting" };
-  if (!advice || !settled.predictions) return { tone: "quiet", verdict: "Warming up" };
-  if (advice.hold) return { tone: "warning", verdict: "On hold" };
-  return advice.status === "update"
-    ? { tone: "warning", verdict: "Change advised" }
-    : { tone: "good", verdict: "Healthy" };
-}
-
-function card({ series, tone, verdict }, footer) {
-  const { recommendation: advice, settled, recent } = series;
-  const row = (figures) =>
-    h(
-      "tr",
-      h("th", { scope: "row" }, `${figures.window} ${figures.view}`),
-      figures.basis in WHY_UNKNOWN || !figures.predictions
-        ? h("td.note", { colspan: 2 }, figures.predictions ? WHY_UNKNOWN[figures.basis] : "no predictions")
-        : ["precision", "recall"].map((key) => h("td", gauge(figures, key))),
-    );
-  return h(
-    "article.card.version",
-    h(
-      "header",
-      h("h2", h("a", { href: href({ page: "explorer", ...naming(series) }) }, seriesName(series))),
-      badge(tone, verdict),
-    ),
-    stats({
-      "In force": series.threshold,
-      Recommended: advice?.threshold ?? "–",
-      Mode: series.mode,
-      Objective: series.objective,
-    }),
-    h(
-      "table",
-      h(
-        "tr",
-        h("td"),
-        ["Precision", "Recall"].map((name) => h("th", { scope: "col" }, name)),
-      ),
-      row(recent),
-      row(settled),
-    ),
-    advice &&
-      (advice.hold
-        ? notice("warning", "The threshold is held.", sentence(advice.reason))
-        : h("p", sentence(advice.reason))),
-    footer,
-  );
+  return h("p.note", `Read so far: ${read.join(", ") || "nothing"}.`);
 }

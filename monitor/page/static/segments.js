@@ -1,22 +1,24 @@
 // One version's segments, worst first.
 
 import { address, choose, href, naming, sameChoices } from "address.js";
-import { alertsOf } from "alerts.js";
 import { RATIO_STYLES } from "curves.js";
 import { h } from "dom.js";
 import { RATIO_COLUMNS, badge, empty, knownCount, notice, picker, table, whyWithheld } from "elements.js";
 import { count, money, percent, segmentName, words } from "format.js";
-import { selectedWindow, seriesPicker, windowPickers } from "selection.js";
+import { alertsOf } from "health.js";
+import { noSuchWindow, selectedWindow, seriesPicker, windowPickers } from "selection.js";
 import { load } from "source.js";
 
 const MOST_SEGMENTS = 100;
+export const MEAN_COST = "Cost per 1,000";
 
 export async function segmentsView(overview, series) {
-  const segments = await load(`segments/${series.id}/${selectedWindow(series)}`);
   const key = Object.hasOwn(RATIO_STYLES, address().by) ? address().by : "recall";
   const measures = Object.entries(RATIO_STYLES).map(([each, { name }]) => [each, name]);
   const order = picker("Worst by", measures, key, (by) => choose({ by }));
-  const controls = h("div.controls", seriesPicker(overview, series), windowPickers(series), order);
+  const controls = h("div.controls", seriesPicker(overview, series), order, windowPickers(series));
+  if (selectedWindow(series) < 0) return [controls, noSuchWindow(series)];
+  const segments = await load(`segments/${series.id}/${selectedWindow(series)}`);
   if (!segments.length) {
     return [
       controls,
@@ -34,13 +36,14 @@ export async function segmentsView(overview, series) {
       explorerLink(row, segmentName(row)),
       firing(row).map((alert) => badge("bad", words(alert.name))),
     ],
+    [RATIO_STYLES[key].name]: null, // keeps the first place for the figure that ranks them
     ...windowColumns(segments),
   };
   const note = "Ranked by the upper end of the 95% interval, so that a small segment does not lead by chance.";
   return [
     controls,
     withheldNotice(segments),
-    table(`Segments at threshold ${series.threshold}`, columns, shown, note),
+    table(`Segments at threshold ${series.counted_at}`, columns, shown, note),
     shown.length < ranked.length && h("button", { onclick: () => choose({ all: 1 }) }, `Show all ${ranked.length}`),
   ];
 }
@@ -50,7 +53,7 @@ export function windowColumns(rows) {
   return {
     ...RATIO_COLUMNS,
     "Flag rate": (row) => percent(row.flag_rate),
-    Cost: rows.some((row) => row.cost !== null) && ((row) => money(row.cost)),
+    [MEAN_COST]: rows.some((row) => row.mean_cost !== null) && ((row) => money(1000 * (row.mean_cost ?? NaN))),
     Positives: (row) => knownCount(row, row.tp + row.fn),
     Predictions: (row) => count(row.predictions),
   };
@@ -62,5 +65,6 @@ export function withheldNotice(rows) {
 }
 
 export function explorerLink(row, text) {
-  return h("a", { href: href({ page: "explorer", ...naming(row), window: row.window, view: row.view }) }, text);
+  const window = row.view === "latest" ? null : row.window;
+  return h("a", { href: href({ page: "explorer", ...naming(row), window, view: row.view }) }, text);
 }

@@ -7,11 +7,12 @@ const ROUNDING = 1e-13;
 
 export class Sweep {
   /** Bin `i` holds the scores from `edges[i]` up to the next edge, so that edge flags bins `i` and up. */
-  constructor({ bins, no_cost: noCost, within_rows: keepWithinRows }, goal, leastAffordable) {
+  constructor({ bins, no_cost: noCost, within_rows: keepWithinRows }, goal, leastAffordable, untried = []) {
     const { edges, rows, weights, amounts } = bins;
     this.edges = edges;
     this.rows = rows;
     this.goal = goal;
+    this.untried = untried; // edges that are there to be shown, and were no candidates
     this.sizes = byBin(rows);
     this.weighted = weights !== null;
     const flagged = atOrAbove(rows[UNLABELLED].some(Boolean) ? this.sizes : byBin(weights ?? rows));
@@ -29,11 +30,9 @@ export class Sweep {
         ...ratios(estimated, goal),
       };
       const cost = this.hasCost ? priced(estimated, goal.costs) + priced(sums?.[edge], goal.costs.per_amount) : NaN;
-      return {
-        ...point,
-        cost,
-        allowed: meets(point, goal.constraints) && !(threshold < (leastAffordable ?? -Infinity)),
-      };
+      const broken = brokenLimits(point, goal.constraints);
+      if (threshold < (leastAffordable ?? -Infinity)) broken.push("max_flags_per_day");
+      return { ...point, cost, broken, allowed: !broken.length };
     });
   }
 
@@ -57,14 +56,18 @@ export class Sweep {
   }
 
   get bestF1() {
-    return lastBest(this.points, (point) => point.f1);
+    return lastBest(this.#candidates, (point) => point.f1);
   }
 
   /** For the objective, within the constraints. */
   get best() {
     const { objective } = this.goal;
-    const allowed = this.points.filter((point) => point.allowed);
+    const allowed = this.#candidates.filter((point) => point.allowed);
     return lastBest(allowed, (point) => (objective === "cost" ? -point.cost : point[objective]));
+  }
+
+  get #candidates() {
+    return this.points.filter((point) => !this.untried.includes(point.threshold));
   }
 
   get hasBothClasses() {
@@ -120,11 +123,15 @@ function priced(outcomes, prices) {
   return outcomes && prices ? total(OUTCOMES.map((name) => outcomes[name] * prices[name])) : 0;
 }
 
-/** An undefined ratio meets no constraint. */
-function meets({ precision, recall, flagRate }, limits) {
-  const reaches = (value, least) => least === null || value >= least - ROUNDING;
-  const affordable = limits.max_flag_rate === null || flagRate <= limits.max_flag_rate + ROUNDING;
-  return reaches(recall, limits.min_recall) && reaches(precision, limits.min_precision) && affordable;
+/** The names of the constraints that a point breaks. An undefined ratio meets none. */
+export function brokenLimits({ precision, recall, flagRate }, limits) {
+  const reaches = (value, least) => Number.isFinite(value) && value >= least - ROUNDING;
+  const met = {
+    min_recall: reaches(recall, limits.min_recall),
+    min_precision: reaches(precision, limits.min_precision),
+    max_flag_rate: reaches(limits.max_flag_rate, flagRate),
+  };
+  return Object.keys(met).filter((name) => limits[name] !== null && !met[name]);
 }
 
 /** Ties go to the highest threshold. */

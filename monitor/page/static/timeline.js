@@ -1,37 +1,44 @@
 // One version over time, and in a replay, its backtest.
 
+import { backtestTable } from "backtest.js";
 import { band, chart, colour, line, literal, marks, upright } from "chart.js";
 import { RATIO_STYLES } from "curves.js";
 import { h } from "dom.js";
-import { RATIO_COLUMNS, empty, knownCount, table, whyWithheld } from "elements.js";
-import { count, moment, money, percent, ratio, segmentName, sentence, words } from "format.js";
+import { empty, whyWithheld } from "elements.js";
+import { alertName, eventTable } from "events.js";
+import { moment, timeSpan } from "format.js";
 import { seriesPicker } from "selection.js";
 import { load } from "source.js";
 
-const MOST_EVENTS_LISTED = 300;
 const MOST_UPRIGHTS = 12;
 
 export async function timeView(overview, series) {
   const timeline = await load(`timeline/${series.id}`);
   const note =
-    "Bands are 95% intervals. Settled predictions count at the threshold that was in force when they were made. " +
-    "Unsettled ones are estimated from the labels so far, at the threshold now in force.";
+    "Bands are 95% intervals. Each prediction counts at the threshold that was in force when it was made. " +
+    "Unsettled ones are estimated from the labels so far, and the newest are pooled until enough have come.";
   return [
     h("div.controls", seriesPicker(overview, series)),
+    series.backtest && backtestTable(series.backtest),
     ratiosOverTime(timeline, note),
     timeline.periods.length > 0 && h("div.charts", thresholdChart(timeline), flagRateChart(timeline)),
-    timeline.backtest && backtestTable(timeline.backtest),
     eventTable(timeline),
   ];
 }
 
+/** Without the distant past, which would leave an incident no room. */
+export function lately(timeline) {
+  const late = ({ start }) => start >= timeline.merged_to;
+  return { ...timeline, periods: timeline.periods.filter(late), ratios: timeline.ratios.filter(late) };
+}
+
 export function ratiosOverTime(timeline, note) {
-  const { periods, changes, alerts, constraints } = timeline;
+  const { ratios: periods, changes, alerts, constraints } = timeline;
   if (periods.every(({ figures }) => figures.precision === null && figures.recall === null)) {
     return empty("No precision or recall over time", whyWithheld(periods) || "They appear once enough labels are in.");
   }
-  const moves = changes.filter((change, index) => index && change.threshold !== changes[index - 1].threshold);
-  const fired = alerts.filter((alert) => alert.state === "firing");
+  const shown = ({ at }) => at >= periods[0].start;
+  const moves = changes.filter((each, index) => index && each.threshold !== changes[index - 1].threshold).filter(shown);
   const flags = (name, events, height, symbol, tint, describe) => {
     const hover = { text: events.map(describe).map(literal), hovertemplate: "%{text}<extra></extra>" };
     return marks(
@@ -46,7 +53,7 @@ export function ratiosOverTime(timeline, note) {
   const traces = [
     ...["precision", "recall"].flatMap((key) => ratioTraces(periods, key)),
     flags("threshold moved", moves, 1.07, "diamond", "ink", (move) => `threshold ${move.threshold}`),
-    flags("alert", fired, 1.15, "triangle-up", "bad", alertName),
+    flags("alert", alerts.filter(shown), 1.15, "triangle-up", "bad", alertName),
   ].filter((trace) => trace.x.length);
   const frame = timeFrame(timeline);
   const floors = ["precision", "recall"].filter((key) => constraints[`min_${key}`] !== null);
@@ -66,48 +73,52 @@ export function ratiosOverTime(timeline, note) {
   return chart("Precision and recall over time", { traces, y, height: 330, ...frame }, notes || null);
 }
 
-/** The axis of time, with the unsettled stretch set apart. */
-export function timeFrame({ periods, changes, alerts, settled_to: settledTo }) {
-  const [start, end] = [
-    periods[0].start,
-    Math.max(periods.at(-1).end, changes.at(-1)?.at ?? 0, alerts.at(-1)?.at ?? 0),
-  ];
-  const unsettled = band(moment(Math.max(settledTo, start)), moment(end), "unsettled", {
-    name: "unsettled",
-    showlegend: true,
-  });
-  return { x: { type: "date", range: [moment(start), moment(end)] }, shapes: settledTo < end ? [unsettled] : [] };
+/** The axis of time, with the unsettled stretch and any outage of labels set apart. */
+export function timeFrame({ periods, changes, alerts, outages, settled_to: settledTo }) {
+  const start = periods[0].start;
+  const end = Math.max(periods.at(-1).end, ...[...changes, ...alerts].map(({ at }) => at));
+  const bands = (name, tint, spans) =>
+    spans
+      .map(([from, to]) => [Math.max(from, start), Math.min(to ?? end, end)])
+      .filter(([from, to]) => from < to)
+      .map(([from, to], index) => band(moment(from), moment(to), tint, { name, showlegend: index === 0 }));
+  const lost = outages.map(({ since, until }) => [since, until]);
+  const shapes = [...bands("unsettled", "unsettled", [[settledTo, end]]), ...bands("labels stopped", "shade", lost)];
+  return { x: { type: "date", range: [moment(start), moment(end)] }, shapes };
 }
 
-export function middle({ start, end }) {
+/** One figure of each period. The line breaks where nothing was predicted. */
+export function periodLine(name, periods, figure, tint, more) {
+  const spaced = periods.flatMap((period, index) =>
+    index && periods[index - 1].end < period.start ? [null, period] : [period],
+  );
+  const column = (cell) => spaced.map((period) => period && cell(period));
+  const points = { mode: "lines+markers", marker: { size: 4 }, text: column(timeSpan) };
+  return line(name, column(middle), column(figure), tint, { ...points, ...more });
+}
+
+function middle({ start, end }) {
   return moment((start + end) / 2);
 }
 
 function ratioTraces(periods, key) {
   const { name } = RATIO_STYLES[key];
-  const runs = [[]]; // of periods that have an interval, so that no band bridges one whose ratio is unknown
-  for (const period of periods) {
-    if (period.figures.intervals[key]) runs.at(-1).push(period);
-    else runs.push([]);
+  const runs = []; // of adjoining periods that have an interval, so that no band bridges what is unknown
+  for (const period of periods.filter(({ figures }) => figures.intervals[key])) {
+    if (runs.at(-1)?.at(-1).end === period.start) runs.at(-1).push(period);
+    else runs.push([period]);
   }
-  const bound = (known, end, more) =>
-    line(
-      name,
-      known.map(middle),
-      known.map(({ figures }) => figures.intervals[key][end]),
-      key,
-      { width: 0, showlegend: false, hoverinfo: "skip", ...more },
-    );
+  const bound = (run, end, more) => {
+    const unseen = { mode: "lines", width: 0, showlegend: false, hoverinfo: "skip", text: null };
+    return periodLine(name, run, ({ figures }) => figures.intervals[key][end], key, { ...unseen, ...more });
+  };
   const stretch = (part, dash, open) => {
-    const symbol = `${key === "recall" ? "circle" : "square"}${open}`;
-    const points = { mode: "lines+markers", marker: { symbol, size: 5 }, hovertemplate: "%{y:.3f}, %{x}" };
-    return line(
-      name,
-      part.map(middle),
-      part.map(({ figures }) => figures[key]),
-      key,
-      { dash, ...points },
-    );
+    const marker = { symbol: `${key === "recall" ? "circle" : "square"}${open}`, size: 5 };
+    return periodLine(name, part, ({ figures }) => figures[key], key, {
+      dash,
+      marker,
+      hovertemplate: "%{y:.3f}, %{text}",
+    });
   };
   const settled = periods.filter((period) => period.settled);
   return [
@@ -129,56 +140,7 @@ function thresholdChart(timeline) {
 }
 
 function flagRateChart(timeline) {
-  const rates = timeline.periods.map(({ figures }) => figures.flag_rate);
-  const traces = [line("flag rate", timeline.periods.map(middle), rates, "f1")];
+  const traces = [periodLine("flag rate", timeline.periods, ({ figures }) => figures.flag_rate, "f1")];
   const y = { rangemode: "tozero", tickformat: "~%", hoverformat: ".2%" };
   return chart("Flag rate", { traces, y, height: 220, ...timeFrame(timeline) });
-}
-
-function backtestTable({ followed, fixed, hindsight, objective, predictions, changes, basis, doubt }) {
-  const rows = [
-    { ...followed, name: "As recommended" },
-    { ...fixed, name: `Fixed at ${fixed.threshold}` },
-    hindsight && { ...hindsight, name: `Best in hindsight, ${hindsight.threshold}` },
-  ];
-  const columns = {
-    Threshold: (row) => row.name,
-    ...RATIO_COLUMNS,
-    [objective === "cost" ? "Cost" : `Objective (${objective})`]: (row) =>
-      (objective === "cost" ? money : ratio)(row.value),
-    "Flag rate": (row) => percent(row.flag_rate),
-    Missed: (row) => knownCount({ basis }, row.fn),
-    "False alarms": (row) => knownCount({ basis }, row.fp),
-  };
-  const note = `Over ${count(predictions)} predictions. Changes of the recommendation: ${count(changes)}.`;
-  const withheld = whyWithheld([{ basis, doubt }]);
-  const why = withheld ? ` No ratios or costs. ${withheld}` : doubt ? ` No costs: ${doubt}.` : "";
-  return table("Backtest", columns, rows.filter(Boolean), note + why);
-}
-
-function eventTable({ changes, alerts }) {
-  const events = [
-    ...changes.slice(1).map(({ at, threshold, recommended }, index) => {
-      const before = changes[index];
-      const moved = threshold !== before.threshold;
-      return {
-        at,
-        text: moved ? `Threshold moved from ${before.threshold} to ${threshold}.` : `Recommended ${recommended}.`,
-      };
-    }),
-    ...alerts.map((alert) => ({
-      at: alert.at,
-      text:
-        alert.state === "firing"
-          ? `▲ Alert: ${alertName(alert)}. ${sentence(alert.summary)}`
-          : `✓ Resolved: ${alertName(alert)}.`,
-    })),
-  ].sort((one, other) => other.at - one.at);
-  const columns = { "Time (UTC)": (event) => moment(event.at), Event: (event) => h("span.prose", event.text) };
-  const cut = events.length > MOST_EVENTS_LISTED && `The latest ${MOST_EVENTS_LISTED} of ${events.length}.`;
-  return events.length > 0 && table("Changes and alerts", columns, events.slice(0, MOST_EVENTS_LISTED), cut);
-}
-
-function alertName(alert) {
-  return [words(alert.name), segmentName(alert)].filter(Boolean).join(", ");
 }

@@ -1,18 +1,18 @@
 // One window's trade-off: a slider, and all that moves with it.
 
 import { ScoreAxis } from "axis.js";
-import { address, choose, chosenNumber } from "address.js";
+import { address, adjust, choose, chosenNumber } from "address.js";
 import { RATIO_STYLES, costChart, precisionRecallChart, ratiosChart, rocChart, scoresChart } from "curves.js";
 import { h } from "dom.js";
-import { WHY_UNKNOWN, badge, empty, knownCount, notice, picker, whyWithheld } from "elements.js";
+import { WHY_UNKNOWN, empty, knownCount, notice, whyWithheld } from "elements.js";
 import { count, money, percent, ratio } from "format.js";
+import { jumps, slider } from "slider.js";
 import { OUTCOMES, Sweep, UNLABELLED, total } from "sweep.js";
 
 const OUTCOME_NAMES = { tp: "True positive", fp: "False positive", fn: "False negative", tn: "True negative" };
-const PICK_SIGNS = { "diamond-open": "◇", "square-open": "□", "triangle-up-open": "△", star: "★" };
 
 export function tradeOff(series, held) {
-  const sweep = new Sweep(held, triedGoal(series.goal), series.least_affordable);
+  const sweep = new Sweep(held, triedGoal(series.goal), series.least_affordable, series.untried);
   if (!sweep.sizes.some(Boolean))
     return empty("No predictions in this window", "Try the recent view, or a longer window.");
   const known = !(held.basis in WHY_UNKNOWN);
@@ -22,7 +22,8 @@ export function tradeOff(series, held) {
   const view = { sweep, chosen, picks, axis: new ScoreAxis(sweep, series.range, address().scale, marked) };
   return [
     h("div", caveat(held, sweep)),
-    slider(view, known),
+    slider(view),
+    jumps(view, known ? chosen.broken.map((name) => `${name} ${series.goal.constraints[name]}`) : []),
     h("div.panels", bars(chosen, known), matrix(chosen, sweep, held), costs(view, known, held)),
     h("div.charts", known && sweep.hasBothClasses && curves(view, held), scoresChart(view)),
   ];
@@ -35,7 +36,7 @@ function triedGoal(goal) {
   return { ...goal, objective: "cost", costs: { ...goal.costs, ...Object.fromEntries(prices) } };
 }
 
-function picksOf(sweep, { current, recommended }, known) {
+function picksOf(sweep, { current, recommended, nearest_miss: nearestMiss }, known) {
   const { objective } = sweep.goal;
   const [best, bestF1] = known && sweep.hasBothClasses ? [sweep.best, sweep.bestF1] : [];
   const bestName = objective === "cost" ? "least cost" : objective === "f1" ? "best allowed F1" : `best ${objective}`;
@@ -47,6 +48,7 @@ function picksOf(sweep, { current, recommended }, known) {
       point: (recommended ?? current) !== current && sweep.at(recommended),
     },
     { name: bestName, symbol: "triangle-up-open", point: (objective !== "f1" || best !== bestF1) && best },
+    { name: "nearest miss", symbol: "x-open", point: nearestMiss != null && sweep.at(nearestMiss) },
     { name: "best F1", symbol: "star", point: bestF1 },
   ].filter((pick) => pick.point);
 }
@@ -58,52 +60,6 @@ function caveat(held, sweep) {
   if (!sweep.hasBothClasses) return notice("quiet", "No curves.", "They need both positive and negative labels.");
   return (
     basis === "corrected" && notice("quiet", "Estimated.", "Ratios and cost allow for the labels that have not come.")
-  );
-}
-
-function slider({ sweep, axis, chosen, picks }, known) {
-  const stops = [...new Set([...sweep.stops, ...picks.map((pick) => pick.point.threshold)])].sort((a, b) => a - b);
-  const place = stops.findIndex((stop) => stop >= chosen.threshold);
-  const range = h("input", {
-    type: "range",
-    max: stops.length - 1,
-    value: place < 0 ? stops.length - 1 : place,
-    "aria-label": "Threshold",
-    "aria-valuetext": chosen.threshold,
-    oninput: ({ target }) => choose({ threshold: stops[target.value] }),
-  });
-  const typed = h("input", {
-    type: "number",
-    step: "any",
-    value: chosen.threshold,
-    "aria-label": "Exact threshold",
-    onchange: ({ target }) => {
-      if (target.value) target.value = sweep.at(target.valueAsNumber).threshold;
-      choose({ threshold: target.value || null });
-    },
-  });
-  const jumps = picks.map(({ name, symbol, point: { threshold } }) =>
-    h(
-      "button",
-      { "aria-pressed": String(threshold === chosen.threshold), onclick: () => choose({ threshold }) },
-      h(`span.${symbol}`, { "aria-hidden": true }, PICK_SIGNS[symbol]),
-      ` ${name} `,
-      h("b", String(threshold)),
-    ),
-  );
-  const scales = [
-    ["even", "even"],
-    ["stretched", "ends stretched"],
-  ];
-  return h(
-    "section.card.slider",
-    h("div.track", h("h3", "Threshold"), typed, range),
-    h(
-      "div.jumps",
-      jumps,
-      h("span", known && !chosen.allowed && badge("warning", "Breaks a constraint")),
-      picker("Axis", scales, axis.stretched ? "stretched" : "even", (scale) => choose({ scale })),
-    ),
   );
 }
 
@@ -149,7 +105,7 @@ function matrix({ counts }, sweep, held) {
 
 function costs({ sweep: { goal }, chosen }, known, { no_cost: noCost }) {
   const price = (name) => {
-    const oninput = ({ target }) => choose({ [name]: target.value || null });
+    const oninput = ({ target }) => adjust({ [name]: target.value || null });
     const input = h("input", { type: "number", step: "any", value: goal.costs?.[name] ?? 0, oninput });
     return h("label.field", h("span", OUTCOME_NAMES[name]), input);
   };

@@ -1,12 +1,13 @@
 // One model's versions, side by side.
 
+import { href, naming } from "address.js";
 import { chart, literal, marks } from "chart.js";
 import { PRECISION_RECALL_AXES, ROC_AXES, path, randomBaseline } from "curves.js";
 import { h } from "dom.js";
-import { table } from "elements.js";
-import { ratio } from "format.js";
-import { explorerLink, windowColumns, withheldNotice } from "segments.js";
-import { selectedWindow, seriesPicker, windowPickers } from "selection.js";
+import { RATIO_COLUMNS, table } from "elements.js";
+import { count, moment, percent, ratio, timeSpan } from "format.js";
+import { MEAN_COST, explorerLink, windowColumns, withheldNotice } from "segments.js";
+import { noSuchWindow, selectedWindow, seriesPicker, windowPickers } from "selection.js";
 import { load } from "source.js";
 import { Sweep } from "sweep.js";
 
@@ -19,16 +20,36 @@ const VERSION_STYLES = [
 ];
 
 export async function versionsView(overview, selected) {
-  const place = selectedWindow(selected);
-  const first = overview.series.find(
-    ({ model, decision }) => model === selected.model && decision === selected.decision,
-  );
-  const versions = await load(`versions/${first.id}/${place}`);
+  const { held, retired } = await load(`versions/${selected.model_id}`);
+  const live = selected.windows ? selected : overview.series.find((each) => each.model_id === selected.model_id);
+  const place = live && selectedWindow(live);
+  return [
+    h("div.controls", seriesPicker(overview, selected), live && windowPickers(live)),
+    live && (place < 0 ? noSuchWindow(live) : await compared(held, place, live, retired.length)),
+    retired.length > 0 && retiredTable(retired),
+  ];
+}
+
+function retiredTable(versions) {
+  const columns = {
+    Version: (row) => h("a", { href: href({ page: "time", ...naming(row) }) }, versionName(row)),
+    ...RATIO_COLUMNS,
+    "Flag rate": (row) => percent(row.flag_rate),
+    Predictions: (row) => count(row.predictions),
+    Predicted: timeSpan,
+  };
+  return table("Retired versions", columns, versions, "Over all their predictions, at the thresholds then in force.");
+}
+
+async function compared(held, place, selected, anyRetired) {
+  const versions = held.map((windows) => windows[place]);
   const columns = {
     Version: (row) => explorerLink(row, versionName(row)),
-    Threshold: (row) => String(row.threshold),
+    [MEAN_COST]: null, // keeps the first place for it
     ...windowColumns(versions),
     "ROC AUC": (row) => ratio(row.roc_auc),
+    Threshold: (row) => String(row.threshold),
+    "Since (UTC)": versions[0].view === "latest" && ((row) => moment(row.start)),
   };
   const busiest = versions
     .filter((version) => version.roc_auc !== null)
@@ -42,11 +63,11 @@ export async function versionsView(overview, selected) {
         return { version, sweep: new Sweep(windows[place], goal), ...VERSION_STYLES[index] };
       }),
   );
+  const alone = versions.length === 1 && !anyRetired;
   const note = "Diamonds mark the thresholds in force. Versions compare fairly only if they score the same traffic.";
   return [
-    h("div.controls", seriesPicker(overview, selected), windowPickers(selected)),
     withheldNotice(versions),
-    table(`Versions of ${selected.model}`, columns, versions, versions.length === 1 && "This model has one version."),
+    table(`Versions of ${selected.model}`, columns, versions, alone && "This model has one version."),
     drawn.length > 0 &&
       h(
         "div.charts",

@@ -1,0 +1,32 @@
+// A version's changes of threshold, alerts and outages, newest first.
+
+import { h } from "dom.js";
+import { table } from "elements.js";
+import { changeText, moment, prose, segmentName, words } from "format.js";
+
+const MOST_EVENTS_LISTED = 300;
+
+export function eventTable({ changes, alerts, outages }) {
+  const events = [
+    ...changes.slice(1).map((change, index) => ({
+      at: change.at,
+      text: changeText({ ...change, from: changes[index].threshold }),
+    })),
+    ...alerts.flatMap((alert) => [
+      { at: alert.at, text: `▲ Alert: ${alertName(alert)}. ${prose(alert.summary.split("; ")[0])}` },
+      { at: alert.resolved_at, text: `✓ Resolved: ${alertName(alert)}. ${alert.why && prose(alert.why)}` },
+    ]),
+    ...outages.flatMap(({ since, until }) => [
+      { at: since, text: "Labels stopped or thinned." },
+      { at: until, text: "Labels came back." },
+    ]),
+  ];
+  const listed = events.filter(({ at }) => at !== null).sort((one, other) => other.at - one.at);
+  const columns = { "Time (UTC)": (event) => moment(event.at), Event: (event) => h("span.prose", event.text) };
+  const cut = listed.length > MOST_EVENTS_LISTED && `The latest ${MOST_EVENTS_LISTED} of ${listed.length}.`;
+  return listed.length > 0 && table("Changes and alerts", columns, listed.slice(0, MOST_EVENTS_LISTED), cut);
+}
+
+export function alertName(alert) {
+  return [words(alert.name), segmentName(alert)].filter(Boolean).join(", ");
+}
