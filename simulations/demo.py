@@ -8,7 +8,7 @@ import numpy as np
 from monitor.config.inputs import Layout
 from monitor.config.root import Config
 from monitor.config.times import DAY, HOUR
-from monitor.demo.stream import CALM, CYCLE, MODEL, hours
+from monitor.demo.stream import CALM, CYCLE, MODEL, SEED, hours
 from monitor.engine.engine import Engine
 from monitor.intake.messages import MessageReader
 
@@ -16,12 +16,12 @@ _NEAR = 0.03
 _JUDGED_ON = 10 * DAY  # so many payments that the noise is well under that
 
 
-def demo_recoveries(cycle=330):
+def demo_recoveries(seed=SEED):
     """By shift: the days until the threshold in force gives about the old recall and precision, and keeps to it."""
     config = Config.model_validate({"models": {"fraud": MODEL}})
-    engine, reader, start = Engine(config), MessageReader(config, Layout()), cycle * CYCLE
+    engine, reader, start = Engine(config), MessageReader(config, Layout()), 330 * CYCLE
     thresholds, payments, truth = [], [], {}
-    for hour in islice(hours(start), (CYCLE + CALM) // HOUR):
+    for hour in islice(hours(start, seed), (CYCLE + CALM) // HOUR):
         engine.ingest(reader.read([*hour.predictions, *hour.labels], hour.end).batch)
         engine.sweep_at(hour.end, sparing=True)
         thresholds.append(next(iter(engine.thresholds.states.values())).threshold)

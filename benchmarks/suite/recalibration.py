@@ -43,8 +43,11 @@ def measure(options: Options) -> Iterator[Row]:
         worst = max(DAYS * (each.followed - each.fixed) / each.fixed for each in outcomes)
         note = f"the worst of {len(outcomes)} runs, with {sum(each.changes for each in outcomes)} changes in all"
         yield Row(f"the feed {name}", worst, "days of cost", at_most=0.33, note=note)
+    others = [demo_recoveries(seed) for seed in range(_FIRST_SEED, _FIRST_SEED + options.scaled(7))]
     for name, days in demo_recoveries().items():
-        yield Row(f"the demo: back within 0.03 after {name}", days, "days", at_most=2)
+        least, middle, most = np.quantile([each[name] for each in others], [0, 0.5, 1])
+        note = f"on {len(others)} other seeds {least:.1f} to {most:.1f}, with a median of {middle:.1f}"
+        yield Row(f"the demo: back within 0.03 after {name}", days, "days", at_most=2, note=note)
 
 
 def _avoided(name: str, told: dict, target: float | None) -> Iterator[Row]:

@@ -56,9 +56,12 @@ class Baselines:
             np.where(which, 0, array) for array in (self.baseline, self.slump, self.drop, self.moved)
         )
 
-    def note_move(self) -> None:
-        """Counts at another threshold are no baseline for this one. A drop must still be made good."""
+    def note_move(self, tuned_since: int) -> None:
+        """Counts at another threshold are no baseline for this one, nor are those from before the change that it
+        follows. A drop must still be made good.
+        """
         self.forget(~self.firing)
+        self.start = np.where(self.firing, self.start, np.maximum(self.start, tuned_since))
         self.moved = self.firing.astype(np.float64)
 
     def accept(self, since: int) -> None:

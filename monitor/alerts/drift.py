@@ -84,7 +84,8 @@ def flag_rate_shift(inputs: RuleInputs, profile: Profile) -> tuple[Finding | Non
     """The last period's log-odds of a flag against the settled periods', in units of their own spread.
 
     The last period begins no earlier than a shift in the scores. While it fires, only those from before the
-    shift count, as the others would pass for spread.
+    shift count, as the others would pass for spread. Once the threshold has followed a change, the periods since
+    then take the settled ones' place.
     """
     if not _has_reference(inputs, profile):
         return None, profile
@@ -94,8 +95,10 @@ def flag_rate_shift(inputs: RuleInputs, profile: Profile) -> tuple[Finding | Non
     periods = rows[: len(rows) // length * length].reshape(-1, length, 2).sum(axis=1).T  # [flagged or not, age]
     start = max(inputs.now - period, inputs.estimator.latest.shifted_at or 0)
     last = rows[: max(length - (start - inputs.now + period) // feed.width, 1)].sum(axis=0)
-    least_age = max(inputs.model.horizon, period, inputs.now - parse_time(firing.since) if firing else 0)
-    settled = periods[:, -(-least_age // period) :]
+    most_age = inputs.now - profile.tuned_since
+    least_age = max(min(inputs.model.horizon, most_age // 2), period)
+    least_age = max(least_age, inputs.now - parse_time(firing.since) if firing else 0)
+    settled = periods[:, -(-least_age // period) : most_age // period]
     settled = settled[:, settled.any(axis=0)]
     count = settled.shape[1]
     if count < (1 if firing else TUNING.least_periods) or min(last.sum(), settled.sum()) < TUNING.least_rows:
@@ -107,7 +110,7 @@ def flag_rate_shift(inputs: RuleInputs, profile: Profile) -> tuple[Finding | Non
     if not inputs.passes(abs(float(log_odds(last) - log_odds(usual))), bar):
         return None, profile
     before, after, lately = float(share(usual)), float(share(last)), format_duration(inputs.now - start)
-    summary = f"the flag rate went from {before:.2%} in the settled window to {after:.2%} in the last {lately}"
+    summary = f"the flag rate went from {before:.2%} to {after:.2%} in the last {lately}"
     return Finding(summary=summary, since=inputs.since(start), before=before, after=after), profile
 
 

@@ -53,8 +53,9 @@ def _prepared(inputs: RuleInputs, profile: Profile, predecessor: Profile | None)
     baselines = baselines.rearranged(profile.segments, segments)
     baselines.start = np.maximum(baselines.start, max(profile.born - profile.born % period, inputs.baseline_since))
     if profile.threshold != estimator.threshold:
-        profile, predecessor = replace(profile, threshold=estimator.threshold, predecessor=None), None
-        baselines.note_move()
+        since = estimator.latest.start if estimator.latest.extent.cause else 0
+        profile, predecessor = replace(profile, threshold=estimator.threshold, tuned_since=since, predecessor=None), None
+        baselines.note_move(since)
     costs = estimator.policy.costs
     if profile.prices != (prices := _by_outcome(costs) + _by_outcome(costs and costs.per_amount)):
         baselines.forget(np.arange(len(NAMES))[:, None] == COST)

@@ -30,7 +30,9 @@ class AlertEvaluator:
     def is_due(self, model: ModelConfig, now: int) -> bool:
         return self._state.judged_at != now - now % model.step or self._to_accept(model, now) is not None
 
-    def judge(self, labels: Sequence[ModelLabels], accepted: Counter[str], rejected: Counter[str]) -> None:
+    def judge(
+        self, labels: Sequence[ModelLabels], accepted: Counter[str], rejected: Counter[str], *, every_rule: bool = False
+    ) -> None:
         """`labels` are by decision."""
         state, statistics = self._state, labels[0].statistics
         now, model, tick = statistics.now, statistics.model, statistics.cadence.tick
@@ -46,7 +48,7 @@ class AlertEvaluator:
             feed=statistics.feed,
             now=statistics.feed.now,
             elapsed=edge - (last or edge),
-            new_tick=last is None or edge // tick != last // tick or since is not None,
+            new_tick=every_rule or last is None or edge // tick != last // tick or since is not None,
             baseline_since=state.accepted or 0,
             accepted=accepted,
             rejected=rejected,

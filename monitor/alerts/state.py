@@ -20,6 +20,7 @@ class Profile(Struct, frozen=True):
     decision: str
     born: int  # the start of its first cohort
     threshold: float  # at which the baselines were counted
+    tuned_since: int = 0  # the change that the threshold last followed; before it, this threshold would not have done
     predecessor: str | None = None  # while its baselines still come from that version
     prices: list[float] = []  # by outcome, as configured when the baselines were counted
     amount: float | None = None  # the typical one, at which costs by amount are counted
@@ -34,9 +35,9 @@ class Profile(Struct, frozen=True):
 
     def rewound(self, now: int) -> "Profile":
         times = {name: np.minimum(each, now).tolist() for name, each in self.tracks.items() if name.endswith("start")}
-        born, attained_at = min(self.born, now), min(self.attained_at, now)
+        since = {name: min(getattr(self, name), now) for name in ("born", "tuned_since", "attained_at")}
         deciles = [each for each in self.deciles if each.end <= now]
-        return replace(self, born=born, attained_at=attained_at, deciles=deciles, tracks=self.tracks | times)
+        return replace(self, **since, deciles=deciles, tracks=self.tracks | times)
 
     def begun_anew(self, since: int) -> "Profile":
         baselines = Baselines.load(self.tracks)

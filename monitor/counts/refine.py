@@ -26,7 +26,8 @@ def refined(bands: Sums, first_bins: Ints, detail: Histogram, *, one_shape_for_s
         return np.asarray(pattern * factor.repeat(lengths, axis=1))
 
     def whole_rows(totals: Array, pattern: Array) -> Ints:
-        return np.diff(np.rint(share_out(totals, pattern).cumsum(axis=1)).astype(np.int64), axis=1, prepend=0)
+        running: Ints = np.rint(share_out(totals, pattern).cumsum(axis=1)).astype(np.int64)
+        return np.diff(running, axis=1, prepend=0)
 
     rows = whole_rows(bands.rows, shape.rows)
     if one_shape_for_silence:  # a bin's total must not depend on how much of the silence has settled

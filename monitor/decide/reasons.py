@@ -41,8 +41,8 @@ def readings(shift: Shift) -> str:
     if high <= _NOTABLE_FACTOR * low:
         return ""
     text = (
-        f"the flag rate went from {shift.flag_rate_before:.2%} to {shift.flag_rate:.2%} when the scores shifted at "
-        f"{shift.since}, and {shift.restoring} would restore it"
+        f"{shift.restoring} would restore the flag rate to {shift.flag_rate_before:.2%}, "
+        f"as it was before the scores shifted at {shift.since}"
     )
     if shift.scale is None or shift.traffic is None:
         return text

@@ -125,7 +125,8 @@ class _Mover:
             return self._towards(target, f"{here} is out of bounds")
         z = guardrails.evidence_needed(self._state.moved_at, sample.changed_at, self._now, self._window)
         if (earlier := self._earlier(target)) is not None:
-            return self._towards(earlier, "")
+            refined = "more scores now show that this restores the earlier flag rate, and labels cannot yet beat it"
+            return self._towards(earlier, "" if self.new_scores else refined)
         if not options.favours_leaving(start, z):
             return _Step(start)
         broken = options.feasibility.breaks(start)

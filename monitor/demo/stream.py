@@ -26,7 +26,7 @@ MODEL = {
     "mode": "auto",
 }
 
-_SEED = 7
+SEED = 7
 _PAYMENTS_AN_HOUR = 400
 _FRAUD_RATE = 0.05
 _LONGEST_DELAY = 3 * DAY - HOUR
@@ -39,12 +39,12 @@ class Hour:
     labels: list[bytes]
 
 
-def hours(start: int) -> Iterator[Hour]:
-    """The messages of each hour. They depend on the hour alone, so a second run repeats the first."""
+def hours(start: int, seed: int = SEED) -> Iterator[Hour]:
+    """The messages of each hour. Their figures depend on its place in the cycle, so every run tells one story."""
     due: dict[int, list[bytes]] = defaultdict(list)
     encode = msgspec.json.encode
     for hour in range(start // HOUR, 1 << 40):
-        random = np.random.default_rng([_SEED, hour])
+        random = np.random.default_rng([seed, hour * HOUR % CYCLE // HOUR])
         count = int(_PAYMENTS_AN_HOUR * (1 + 0.4 * np.sin(2 * np.pi * hour / 24)))
         ts = hour * HOUR + np.sort(random.integers(0, HOUR, count))
         fraud, in_europe = random.random(count) < _FRAUD_RATE, random.random(count) < 0.6

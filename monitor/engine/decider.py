@@ -72,18 +72,19 @@ class Decider:
         assert now is not None
         due = [state for state in self.models.values() if state.evaluator.is_due(state.model, now)]
         for state in due:
-            labels = [state.labels(decision, now) for decision in state.model.decision_names]
-            firing, outages = state.alerts.firing, state.label_history.outages
-            state.label_history.observe(labels[0].statistics)
-            state.evaluator.judge(labels, self.counter.accepted, self.counter.rejected)
-            self._note_ends(state, firing, outages)
-            state.history.note_outcomes(labels)
+            self._judge(state)
         return bool(due)
 
     def decide(self, caught_up: bool) -> list[ThresholdMessage]:
-        """Make new recommendations, and return the messages due. None counts until it is confirmed."""
+        """Make new recommendations, and return the messages due. None counts until it is confirmed.
+
+        Before a move, the alerts take a last look at the old threshold, so that the cure does not hide the fault.
+        """
         assert self.now is not None
-        return self.thresholds.decide(self.models, self.now, caught_up)
+        messages, states = self.thresholds.decide(self.models, self.now, caught_up), self.thresholds.states
+        for name in {each.model for each in messages if each.recommended != states[Owner.of(each)].recommended}:
+            self._judge(self.models[name], every_rule=True)
+        return messages
 
     def alerts_due(self) -> list[AlertMessage]:
         """None counts until it is confirmed to `announcements`."""
@@ -118,6 +119,15 @@ class Decider:
             name: ModelState(name, counts, state.models.get(name, {})) for name, counts in self.counter.models.items()
         }
         self.configure(self.config, recount=True)
+
+    def _judge(self, state: ModelState, *, every_rule: bool = False) -> None:
+        assert self.now is not None
+        labels = [state.labels(decision, self.now) for decision in state.model.decision_names]
+        firing, outages = state.alerts.firing, state.label_history.outages
+        state.label_history.observe(labels[0].statistics)
+        state.evaluator.judge(labels, self.counter.accepted, self.counter.rejected, every_rule=every_rule)
+        self._note_ends(state, firing, outages)
+        state.history.note_outcomes(labels)
 
     def _note_ends(self, state: ModelState, fired: list[Alert], outages: list[Outage]) -> None:
         """Hand the history those of these alerts and outages that the model's state no longer has."""

@@ -106,7 +106,7 @@ def test_an_alert_quotes_the_recommendation_whose_cure_rests_on_predictions_sinc
     run = Run(story, windows=["2d", "7d"], guardrails={"min_threshold": 0.5}).play(13, every=6 * HOUR)
     summary, (advice,) = run.firing["recall_drop"].summary, run.engine.thresholds.recommendations.values()
     assert summary.partition("; ")[2] == advice.reason
-    cure = float(re.search(r"([\d.]+) would restore it", summary)[1])
+    cure = float(re.search(r"([\d.]+) would restore", summary)[1])
     later = run.cases.score[run.cases.positive & (run.cases.day > 10)]
     assert (later >= cure).mean() == pytest.approx(0.8, abs=0.03)
 

@@ -70,7 +70,7 @@ def test_within_hours_both_readings_are_given_and_later_the_labels_choose(plot, 
     series = series_of(telling, 0.25)
     shift, alert = series.recommendation.shift, telling.player.firing["flag_rate_shift"]
     assert series.threshold == telling.threshold
-    assert f"{shift.restoring} would restore it" in alert.summary
+    assert f"{shift.restoring} would restore the flag rate" in alert.summary
     before, after = (telling.score[rows] for rows in (telling.day < 0, telling.day >= 0))
     assert (after >= shift.restoring).mean() == pytest.approx((before >= telling.threshold).mean(), rel=0.15)
     expected = msgspec.structs.astuple(getattr(shift, reading).in_force)
@@ -93,3 +93,13 @@ def test_metrics_have_the_latest_stretch():
     (value,) = (each.value for each in samples if {"latest", "current"} <= {*each.labels.values()})
     assert value == report.series[0].latest.recall
     assert np.isclose(value, true_ratios(telling, report.series[0].threshold, 3)[1], atol=0.1)
+
+
+@pytest.mark.parametrize("plot", ["sag", "4-day fault"])
+def test_a_move_raises_no_alert_of_its_own(plot):
+    """History is counted again at the new threshold, where the time before the shift looks quite different."""
+    telling = Telling(PLOTS[plot], WORLDS["5 hours"], seed=11, days=10).play()
+    fired = [day_of(each.at) - telling.warm_up for each in telling.player.messages if each.state == "firing"]
+    assert fired
+    assert all(0 < day <= 1 or (plot == "4-day fault" and 4 < day <= 4.5) for day in fired)
+    assert set(telling.player.firing) <= {"score_drift"}
