@@ -148,8 +148,8 @@ class Telling:
             np.where(positive, POSITIVE, NEGATIVE)[heard],
         )
         model = {"threshold": self.threshold, "horizon": f"{world.horizon}d", "missing_labels": world.missing_labels}
-        model |= {"bucket": "6h", "objective": world.objective, "costs": COSTS, "mode": "auto"}
-        self.player = Player((predictions, labels), self.warm_up + days, model)
+        self.model = model | {"bucket": "6h", "objective": world.objective, "costs": COSTS, "mode": "auto"}
+        self.player = Player((predictions, labels), self.warm_up + days, self.model)
 
     def play(self, until=None):
         """The warm-up is read as a backlog."""

@@ -73,7 +73,7 @@ def _latest_span(inputs: RuleInputs) -> Span:
 
 def _references(inputs: RuleInputs, known: list[Deciles], latest: Span) -> list[Deciles]:
     """The settled window, once a period. The first is from before the latest predictions began to enter it."""
-    settled, end = inputs.estimator.tuned.histogram, inputs.estimator.tuned_span.end
+    settled, end = inputs.estimator.baseline.histogram, inputs.estimator.tuned_span.end
     known = known if end > latest.start else []  # unless they overlap, it will do as it stands
     if settled.rows.sum() >= TUNING.least_rows and (not known or end >= known[-1].end + inputs.cadence.period):
         known = [*known, Deciles.of(settled, end)]
@@ -95,7 +95,8 @@ def flag_rate_shift(inputs: RuleInputs, profile: Profile) -> tuple[Finding | Non
     periods = rows[: len(rows) // length * length].reshape(-1, length, 2).sum(axis=1).T  # [flagged or not, age]
     start = max(inputs.now - period, inputs.estimator.latest.shifted_at or 0)
     last = rows[: max(length - (start - inputs.now + period) // feed.width, 1)].sum(axis=0)
-    most_age = inputs.now - profile.tuned_since
+    ends = inputs.now - period * np.arange(periods.shape[1])
+    periods, most_age = periods * ~inputs.model.excludes(ends - period, ends), inputs.now - profile.tuned_since
     least_age = max(min(inputs.model.horizon, most_age // 2), period)
     least_age = max(least_age, inputs.now - parse_time(firing.since) if firing else 0)
     settled = periods[:, -(-least_age // period) : most_age // period]

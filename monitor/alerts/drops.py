@@ -40,7 +40,7 @@ def without_testing(inputs: RuleInputs, profile: Profile) -> Profile:
 
 
 def _prepared(inputs: RuleInputs, profile: Profile, predecessor: Profile | None) -> tuple[DropTest, Profile]:
-    """Take up any change of segments, threshold or costs.
+    """Take up any change of segments, threshold, costs or exclusions.
 
     Until a series has a record of its own it has its predecessor's, anew each period, as that one's labels come.
     So has one that dropped from its first day, or a baseline from before labels had settled would stay too high.
@@ -54,13 +54,20 @@ def _prepared(inputs: RuleInputs, profile: Profile, predecessor: Profile | None)
     baselines.start = np.maximum(baselines.start, max(profile.born - profile.born % period, inputs.baseline_since))
     if profile.threshold != estimator.threshold:
         since = estimator.latest.start if estimator.latest.extent.cause else 0
-        profile, predecessor = replace(profile, threshold=estimator.threshold, tuned_since=since, predecessor=None), None
+        profile, predecessor = (
+            replace(profile, threshold=estimator.threshold, tuned_since=since, predecessor=None),
+            None,
+        )
         baselines.note_move(since)
+    excluded = [(each.start, int(each.end) if each.to else 0) for each in inputs.model.exclude]
+    if added := [start for start, end in excluded if (start, end) not in profile.excluded]:
+        baselines.forget(~baselines.firing & (baselines.start > min(added)))  # their sums may hold some of it
+        profile = replace(profile, deciles=[], attained=[]) if min(added) < estimator.tuned_span.end else profile
     costs = estimator.policy.costs
     if profile.prices != (prices := _by_outcome(costs) + _by_outcome(costs and costs.per_amount)):
         baselines.forget(np.arange(len(NAMES))[:, None] == COST)
     amount = _typical_amount(estimator) if profile.amount is None and any(prices[len(OUTCOMES) :]) else profile.amount
-    profile = replace(profile, segments=segments, prices=prices, amount=amount)
+    profile = replace(profile, segments=segments, prices=prices, amount=amount, excluded=excluded)
     due = not profile.tracks or inputs.now // period != (inputs.now - inputs.elapsed) // period
     if predecessor and due and (young := baselines.start <= profile.born).any():
         test, predecessor = _prepared(inputs, predecessor, None)

@@ -57,7 +57,7 @@ def _broken(estimator: Estimator, surely: bool) -> Iterator[tuple[str, str, floa
     """Each constraint's key, its measure, the value and the limit."""
     limits, z = estimator.policy.constraints, Z_TWO_SIDED * surely
     recent = estimator.estimate(estimator.series, tuned_span(estimator.model, estimator.now, "recent"))
-    estimate = recent if recent.usable else estimator.tuned
+    estimate = recent if recent.usable else estimator.baseline
     figures = estimate.point(estimator.policy, estimate.histogram.edge(estimator.threshold))
     for measure, floor in (("recall", limits.min_recall), ("precision", limits.min_precision)):
         value, interval = getattr(figures, measure), getattr(figures.intervals, measure)
@@ -77,7 +77,7 @@ def no_better_than_random(inputs: RuleInputs, profile: Profile) -> tuple[Finding
     tuned = _tuned_window(inputs.estimator)
     if tuned is None or (hold := guardrails.no_better_than_random(tuned.curve, tuned.labels)) is None:
         return None, profile
-    auc, since = inputs.estimator.tuned.ranking()[0], inputs.since(inputs.estimator.tuned_span.start)
+    auc, since = inputs.estimator.baseline.ranking()[0], inputs.since(inputs.estimator.tuned_span.start)
     if (auc or 0) > TUNING.useless_auc and not inputs.firing:
         return None, profile
     return Finding(summary=f"{hold.reason}; no threshold can mend that", since=since, after=auc), profile
@@ -129,9 +129,9 @@ def _spans_a_shift(estimator: Estimator) -> bool:
 
 def _tuned_window(estimator: Estimator) -> ObjectiveGain | None:
     """None unless it has enough labels to go by."""
-    if not estimator.tuned.usable or labels_stopped(estimator.labels.history.outages, estimator.tuned_span):
+    if not estimator.baseline.usable or labels_stopped(estimator.labels.history.outages, estimator.tuned_span):
         return None
-    tuned = ObjectiveGain(Curve(occupied(estimator.tuned.histogram, [0]), estimator.policy))
+    tuned = ObjectiveGain(Curve(occupied(estimator.baseline.histogram, [0]), estimator.policy))
     return None if guardrails.too_few_labels(tuned.labels, estimator.policy.guardrails) else tuned
 
 

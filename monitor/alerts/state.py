@@ -32,6 +32,7 @@ class Profile(Struct, frozen=True):
     attained: list[float] = []  # the best objective of earlier windows, oldest first
     attained_at: int = 0
     goal: str = ""  # what that objective was
+    excluded: list[tuple[int, int]] = []  # the start and end of each exclusion taken up; the end is 0 if it has none
 
     def rewound(self, now: int) -> "Profile":
         times = {name: np.minimum(each, now).tolist() for name, each in self.tracks.items() if name.endswith("start")}

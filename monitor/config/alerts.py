@@ -1,12 +1,10 @@
 """The `alerts` section of a model."""
 
-from datetime import UTC, datetime
-
-from pydantic import field_validator
+from datetime import datetime
 
 from monitor.config.duration import Duration
 from monitor.config.section import Section
-from monitor.config.times import parse_time
+from monitor.config.times import as_time
 
 
 class AlertConfig(Section):
@@ -19,9 +17,4 @@ class AlertConfig(Section):
 
     @property
     def baseline_time(self) -> int | None:
-        return None if self.baseline_since is None else parse_time(self.baseline_since.isoformat())
-
-    @field_validator("baseline_since")
-    @classmethod
-    def _in_utc(cls, time: datetime | None) -> datetime | None:
-        return time.replace(tzinfo=UTC) if time and time.tzinfo is None else time
+        return None if self.baseline_since is None else as_time(self.baseline_since)

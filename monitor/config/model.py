@@ -2,12 +2,15 @@
 
 import math
 from decimal import Decimal
+from functools import reduce
+from operator import or_
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from monitor.config.alerts import AlertConfig
 from monitor.config.duration import Duration
+from monitor.config.exclusion import Exclusion
 from monitor.config.policy import Mode, Policy
 from monitor.config.section import Section
 from monitor.config.times import HOUR, SECOND
@@ -50,6 +53,8 @@ class ModelConfig(Policy):
     segments: Annotated[list[str], Field(max_length=16)] = []
     """Fields whose values are each watched apart."""
     score_range: tuple[float, float] = (0, 1)
+    exclude: Annotated[list[Exclusion], Field(max_length=100)] = []
+    """Times that are kept out of tuning, baselines and learned delays. Their rows are still counted in the windows."""
     alerts: AlertConfig = AlertConfig()
 
     @property
@@ -67,6 +72,10 @@ class ModelConfig(Policy):
         """From the lowest score to a thousandth of the range above the highest, which flags nothing."""
         low, high = (Decimal(str(end)) for end in self.score_range)
         return float(low), float(high + (high - low) / 1000)
+
+    def excludes(self, start: Any, end: Any) -> Any:
+        """Whether any of a period is excluded. Arrays give an array."""
+        return reduce(or_, (each.touches(start, end) for each in self.exclude), end < start)
 
     def policy(self, version: str, decision: str = DEFAULT_DECISION) -> Policy:
         policy = self.decisions.get(decision, self)

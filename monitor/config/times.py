@@ -34,6 +34,11 @@ def parse_time(text: str) -> int:
     return (datetime.fromisoformat(text).astimezone(UTC) - _EPOCH) // timedelta(microseconds=1)
 
 
+def as_time(when: datetime) -> int:
+    """Without an offset it is in UTC."""
+    return (when.replace(tzinfo=when.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
+
+
 def check_time_format(time_format: str) -> str:
     """Refuse a format that cannot read back a date that it wrote."""
     if time_format in (*DAY_ZERO, "epoch"):

@@ -6,7 +6,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from monitor.counts.arrays import Array, Floats, Ints
+from monitor.counts.arrays import Array, Floats, Ints, Mask
 from monitor.counts.histogram import Histogram
 
 
@@ -32,6 +32,10 @@ class Sums:
         rows = changed("rows")
         weights, squares = (rows, rows) if self.weights is self.rows else (changed("weights"), changed("squares"))
         return Sums(rows, weights, squares, None if self.amounts is None else changed("amounts"))
+
+    def without(self, which: Mask) -> "Sums":
+        """With nothing at these places of the first axis."""
+        return self.map(lambda cells: (cells.T * ~which).T) if which.any() else self
 
     def weighed(self, factor: Floats) -> "Sums":
         """With each row's weight multiplied."""

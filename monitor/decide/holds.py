@@ -31,7 +31,11 @@ def first_hold(stretch: LatestStretch) -> Hold | None:
     """The first reason, beyond the number of labels and what they favour, not to move a version's threshold."""
     estimator, evidence = stretch.estimator, stretch.evidence
     model, shifted_at = estimator.model, stretch.shifted_at or 0
-    outages = [outage for outage in estimator.outages if outage.until is None or outage.until > shifted_at]
+    outages = [
+        outage
+        for outage in estimator.outages
+        if outage.until is None or (outage.until > shifted_at and not model.excludes(outage.since, outage.until))
+    ]
     delays = estimator.statistics.triangle(estimator.reference.version)
     return (
         conflicting_ids(estimator.windows.ledger.counts.lately)
@@ -52,7 +56,7 @@ def labels_stopped(outages: Iterable[Outage], tuned: Span) -> Hold | None:
             return Hold(
                 "labels_stopped",
                 f"the tuned window lacks labels that were due from {since} to {format_time(outage.until)}; "
-                "send them, or wait until it has moved past them",
+                "send them, exclude that time, or wait until it has moved past them",
             )
     return None
 

@@ -60,7 +60,7 @@ def sample_of(stretch: LatestStretch) -> Sample:
         reference = estimator.reference
         rescaled = reference is not estimator or (shifted_at or 0) > estimator.tuned_span.start
         lacking = "fewer positives have come, but they may be late, so the threshold rises no further until they settle"
-        return SecondOpinion(reference.tuned, lacking, by_flag_rate=rescaled)
+        return SecondOpinion(reference.baseline, lacking, by_flag_rate=rescaled)
 
     def before_lowering() -> SecondOpinion | None:
         if stretch.evidence.basis != "corrected":

@@ -60,6 +60,13 @@ class Estimator:
         return estimate_whole(counts, counts.edge(self.threshold), labelling, heard)
 
     @cached_property
+    def baseline(self) -> Estimate:
+        """`tuned`, without the predictions that are excluded."""
+        if not self.model.excludes(self.tuned_span.start, self.tuned_span.end):
+            return self.tuned
+        return self.latest.over(self.latest.slots.starts + self.latest.slots.width <= self.tuned_span.end)
+
+    @cached_property
     def covered_from(self) -> int:
         """Nothing is known of the time before: it has expired, or precedes the stream."""
         return max(self.windows.ledger.floor, self.windows.began_at(self.now))

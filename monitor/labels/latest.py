@@ -47,10 +47,11 @@ class LatestStretch:
 
     @cached_property
     def slots(self) -> Slots:
-        """From the first that holds a prediction to the last."""
+        """From the first that holds a prediction to the last. Those that are excluded hold none."""
         slots = self.estimator.windows.score_history.read(
             self.estimator.series, self.estimator.tuned_span.start, self.end
         )
+        slots = replace(slots, sums=slots.sums.without(self._model.excludes(slots.starts, slots.starts + slots.width)))
         busy = np.flatnonzero(slots.sums.rows.any(axis=(1, 2)))
         part = slice(busy[0], busy[-1] + 1) if len(busy) else slice(-1, None)
         return replace(slots, starts=slots.starts[part], sums=slots.sums.map(lambda cells: cells[part]))
@@ -126,7 +127,7 @@ class LatestStretch:
         """For some of the slots, at every edge of the grid."""
         estimator, slots = self.estimator, self.slots
         starts, settled = slots.starts[which], slots.starts + slots.width <= estimator.tuned_span.end
-        first, last = int(starts[0]), int(starts[-1]) + slots.width
+        first, last = int(starts.min(initial=slots.starts[-1])), int(starts.max(initial=slots.starts[0])) + slots.width
         totals = slots.sums.map(lambda cells: cells[which].sum(axis=0))
         detail, first_bins = self.detail(first), estimator.windows.score_history.first_bins
 
@@ -144,7 +145,7 @@ class LatestStretch:
             labelling = replace(labelling, doubt=selection.selective_labelling(as_settled, edge))
         if settled[which].all():
             return estimate(counts, edge, labelling)
-        cohorts, correction = estimator.cohorts, estimator.correction
+        cohorts, correction = self._not_excluded(estimator.cohorts), estimator.correction
         chosen = np.isin(cohorts.starts - cohorts.starts % slots.width, starts)
         cohorts = Cohorts(cohorts.starts[chosen], cohorts.width, cohorts.sums.map(lambda cells: cells[chosen]))
         if fewest and correction:
@@ -154,7 +155,7 @@ class LatestStretch:
     def of_segment(self, series: int) -> Estimate:
         """With the threshold in force at edge 1."""
         estimator = self.estimator
-        cohorts = estimator.sides.cohorts(series, self.start, self.end, lambda cells: cells)
+        cohorts = self._not_excluded(estimator.sides.cohorts(series, self.start, self.end, lambda cells: cells))
         totals = cohorts.sums.map(lambda cells: cells.sum(axis=0).T)
         settled = cohorts.sums.map(lambda cells: cells[cohorts.starts < estimator.tuned_span.end].sum(axis=0).T)
         counts, as_settled = (
@@ -205,6 +206,10 @@ class LatestStretch:
             squares / np.maximum(weights, 1e-9),
         )
         return positives, exposure, unit * self._repeats(len(slots.starts) * width)
+
+    def _not_excluded(self, cohorts: Cohorts) -> Cohorts:
+        starts = cohorts.starts - cohorts.starts % (width := self.slots.width)
+        return replace(cohorts, sums=cohorts.sums.without(self._model.excludes(starts, starts + width)))
 
     def _repeats(self, length: int) -> float:
         """One id's predictions share their outcome, so at worst they tell as much as one (Kish's design effect)."""

@@ -97,17 +97,13 @@ class LabelStatistics:
             self._arrivals[version] = arrivals
         return self._arrivals[version]
 
-    def arrivals_by_block(self, version: str) -> Arrivals:
-        cohorts, blocks = self.cohorts(version), len(self.block_cuts)
-        every = self.arrivals(version).by_block(cohorts, self._cuts_of(cohorts))
-        return Arrivals(every.share[:, :blocks], every.least[:, :blocks], every.most[:, :blocks], every.in_step)
-
     def correction(self, version: str) -> Correction | None:
         """None until some predictions are old enough to show what share of all labels each age has."""
         feed, reference = self.feed, self.reference_version(version)
         settled = self._settled_positives(reference) >= LEAST_POSITIVES
         place, first = self.versions.index(reference), feed.starts[np.argmax(feed.predictions > 0)]
         oldest = feed.starts < (self.tuned_span.end if settled else first + self.cadence.period)
+        oldest &= ~self.model.excludes(feed.starts, feed.starts + feed.width)
         rows, weights = (
             each[slice(place, place + 1) if settled else slice(None), oldest].sum(axis=(0, 1))
             for each in (feed.cohorts.rows, feed.cohorts.weights)

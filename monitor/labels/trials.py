@@ -64,6 +64,7 @@ def held_trials(labels: ModelLabels, version: str, series: Ints, prices: Floats)
     merit = np.array([[0, 0, 0, 1], [0, 0, 0, 1], (prices.max() - prices) / (np.ptp(prices) or 1)])
     counts = _effective_counts(blocks, _arrivals_by_block(statistics, version), merit, feed.silence_is_negative)
     wanted = (trusted_measures(labels) & [True, True, bool(np.ptp(prices))])[:, None, None]
+    wanted = wanted & ~statistics.model.excludes(edges[:-1], edges[1:])
     for outage in labels.history.outages:
         wanted = wanted & ~outage.touches(edges[:-1], edges[1:])
     return Trials(edges, *counts).where(wanted)

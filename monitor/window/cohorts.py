@@ -66,7 +66,7 @@ class ArrivalCounts:
     """Labelled rows of whole series: by the label's own time, and as a run-off triangle."""
 
     def __init__(self, model: ModelConfig) -> None:
-        length, width = retention(model), cohort_width(model)
+        length, width, self._excludes = retention(model), cohort_width(model), model.excludes
         self._by_label = Ring(length + model.horizon + model.step, width)  # in a backlog, labels are ahead of now
         self._by_prediction = Ring(length, math.ceil(length / _STRETCHES / width) * width)
         self._labels = Tally(self._by_label.size, len(SIDES) * 2)
@@ -91,7 +91,8 @@ class ArrivalCounts:
         return self._labels.stack(series, places).rows.sum(axis=0)  # type: ignore[no-any-return]
 
     def triangle(self, series: Ints, start: int, end: int) -> Triangle:
+        """Without the periods that are excluded."""
         ring = self._by_prediction
         starts = ring.starts(start, end)
         sums = self._delays.stack(series, ring.places(starts // SECOND)).map(lambda cells: cells.sum(axis=0))
-        return Triangle(starts + ring.width, self._ages, sums)
+        return Triangle(starts + ring.width, self._ages, sums.without(self._excludes(starts, starts + ring.width)))
