@@ -14,3 +14,4 @@ models:
     objective: cost
     costs: {fn: 10, fp: 1, tp: 1}
     mode: auto
+    guardrails: {min_positives: 300}

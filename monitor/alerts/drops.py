@@ -54,10 +54,8 @@ def _prepared(inputs: RuleInputs, profile: Profile, predecessor: Profile | None)
     baselines.start = np.maximum(baselines.start, max(profile.born - profile.born % period, inputs.baseline_since))
     if profile.threshold != estimator.threshold:
         since = estimator.latest.start if estimator.latest.extent.cause else 0
-        profile, predecessor = (
-            replace(profile, threshold=estimator.threshold, tuned_since=since, predecessor=None),
-            None,
-        )
+        profile = replace(profile, threshold=estimator.threshold, tuned_since=since, predecessor=None)
+        predecessor = None
         baselines.note_move(since)
     excluded = [(each.start, int(each.end) if each.to else 0) for each in inputs.model.exclude]
     if added := [start for start, end in excluded if (start, end) not in profile.excluded]:

@@ -24,10 +24,10 @@ class Narrator:
         firing = {alert.name: alert for alert in report.alerts if alert.segment is None}
         for name in sorted(firing.keys() - self._firing):
             self._tell(f"ALERT {name}: {firing[name].summary.partition('; ')[0]}", "bold red")
-        for name in sorted(self._firing - firing.keys()):
-            self._tell(f"resolved {name}", "bold green")
         if self._recommended not in (None, whole.recommendation.threshold):
             self._tell(f"new threshold recommended: {whole.recommendation.threshold:g}", "bold yellow")
+        for name in sorted(self._firing - firing.keys()):
+            self._tell(f"resolved {name}", "bold green")
         self._firing, self._recommended = set(firing), whole.recommendation.threshold
         if report.now[:10] != self._day:
             self._tell_day(report.now[:10], whole)

@@ -24,6 +24,7 @@ MODEL = {
     "objective": "cost",
     "costs": {"fn": 10, "fp": 1, "tp": 1},
     "mode": "auto",
+    "guardrails": {"min_positives": 300},  # about a day's labels, so that there is time to look at the incident
 }
 
 SEED = 7

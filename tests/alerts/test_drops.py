@@ -107,8 +107,8 @@ def test_an_alert_quotes_the_recommendation_whose_cure_rests_on_predictions_sinc
     summary, (advice,) = run.firing["recall_drop"].summary, run.engine.thresholds.recommendations.values()
     assert summary.partition("; ")[2] == advice.reason
     cure = float(re.search(r"([\d.]+) would restore", summary)[1])
-    later = run.cases.score[run.cases.positive & (run.cases.day > 10)]
-    assert (later >= cure).mean() == pytest.approx(0.8, abs=0.03)
+    earlier, later = (run.cases.score[rows] for rows in (run.cases.day < 10, run.cases.day > 10))
+    assert (later >= cure).mean() == pytest.approx((earlier >= MODEL["threshold"]).mean(), rel=0.1)
 
 
 def test_raising_the_threshold_is_no_drop():

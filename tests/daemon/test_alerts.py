@@ -28,7 +28,9 @@ def test_a_drop_is_published_once_outlives_a_restart_and_resolves(daemons, topic
         return [message for message in daemon.published("-alerts") if message["name"] == "recall_drop"]
 
     def recall_drops(report):
-        return [alert for alert in report["alerts"] if alert["name"] == "recall_drop"]
+        """Without the advice, which follows the recommendation."""
+        alerts = [alert for alert in report["alerts"] if alert["name"] == "recall_drop"]
+        return [alert | {"summary": alert["summary"].partition("; ")[0]} for alert in alerts]
 
     # The first drop came and went within the backlog, and no window still holds a day from before the second.
     (alert,) = recall_drops(daemon.report_after(2 * len(backlog)))

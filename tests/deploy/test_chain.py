@@ -13,7 +13,7 @@ from tests.servers.daemon import COMMAND, Daemon
 from tests.servers.prometheus import prometheus
 from tests.servers.topics import eventually
 
-DAYS = 7  # the demo's recall falls after four
+DAYS = 5  # the demo's recall falls after four, and `auto` mends it on the sixth
 
 
 @pytest.fixture
