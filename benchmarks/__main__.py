@@ -53,10 +53,10 @@ def main() -> None:
             print(f"{name} failed: {error}", file=sys.stderr)
             failed = True
             continue
-        figures = f"`python -m benchmarks {name} --scale {arguments.scale:g}` on {machine()}:\n\n{markdown(rows)}"
-        print(f"## {name}\n\n{figures}\n", flush=True)
+        command = f"`python -m benchmarks {name} --scale {arguments.scale:g}` on {machine()}:"
+        print(f"## {name}\n\n{command}\n\n{markdown(rows)}\n", flush=True)
         if arguments.write:
-            write_figures(name, arguments.scale, figures)
+            write_figures(name, arguments.scale, f"{command}\n\n{markdown(rows, targets=False)}")
     sys.exit(failed)
 
 

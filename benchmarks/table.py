@@ -29,9 +29,10 @@ def figure(value: float) -> str:
     return f"{round(value, places):,.{max(places, 0)}f}"
 
 
-def markdown(rows: Iterable[Row]) -> str:
+def markdown(rows: Iterable[Row], *, targets: bool = True) -> str:
     lines = [["measure", "measured", "target", "result", "note"], ["---", "--:", "--:", "---", "---"]]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in [*lines, *(row.cells() for row in rows)])
+    lines += [row.cells() for row in rows]
+    return "\n".join(f"| {' | '.join(cells if targets else [*cells[:2], cells[-1]])} |" for cells in lines)
 
 
 def _verdict(met: bool) -> str:

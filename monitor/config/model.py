@@ -47,7 +47,7 @@ class ModelConfig(Policy):
     label_wait: Duration = Duration("1d")
     """How long a label that comes first waits for its prediction."""
     windows: Annotated[list[Duration], Field(min_length=1, max_length=8)] = [Duration("1d"), Duration("7d")]
-    """The longest is the one tuned on."""
+    """Predictions are held for the longest, plus the horizon."""
     bucket: Duration | None = None
     """The step by which windows slide. Defaults to 1h, or to less if a window needs it."""
     segments: Annotated[list[str], Field(max_length=16)] = []
