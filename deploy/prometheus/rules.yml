@@ -1,4 +1,5 @@
 # `critical` wakes someone, and `warning` can wait for the morning. rules_test.yml has cases for each rule.
+# Links lead to the external label `monitor_url`, or else to the scraped instance.
 groups:
   - name: threshold-monitor-models
     rules:
@@ -11,91 +12,156 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: 'Recall of {{ $labels.model }} has dropped'
-          runbook: docs/runbook.md#recalldrop
+          runbook: '{{ or $externalLabels.monitor_url (print "http://" $labels.instance) }}/runbook#recalldrop'
+          page: &page '{{ or $externalLabels.monitor_url (print "http://" $labels.instance) }}/#overview?model={{ urlquery $labels.model }}'
+          # The figures and the cure, for all of a model's alerts. Each part is left out if its metric is absent.
+          description: &description |-
+            {{- $owner := printf "instance=%q, model=%q, version=%q, decision=%q" $labels.instance $labels.model $labels.version $labels.decision }}
+            {{- $alert := printf "%s, name=%q, segment=%q, value=%q" $owner $labels.name $labels.segment $labels.value }}
+            {{- $last := "last_over_time(threshold_monitor_%s{%s, %s}[10m])" }}
+            {{- $figure := "The share" }}{{ $before := "it was" }}
+            {{- if eq $labels.name "recall_drop" }}{{ $figure = "Recall" }}
+            {{- else if eq $labels.name "precision_drop" }}{{ $figure = "Precision" }}
+            {{- else if eq $labels.name "cost_rise" }}{{ $figure = "The cost of a prediction" }}
+            {{- else if eq $labels.name "constraint_broken" }}{{ $figure = "The figure" }}{{ $before = "its limit is" }}
+            {{- else if eq $labels.name "objective_decay" }}{{ $figure = "The objective at best" }}
+            {{- else if eq $labels.name "no_better_than_random" }}{{ $figure = "ROC AUC" }}
+            {{- else if eq $labels.name "score_drift" }}{{ $figure = "The median score" }}
+            {{- else if eq $labels.name "flag_rate_shift" }}{{ $figure = "The flag rate" }}
+            {{- else if eq $labels.name "labels_stopped" }}{{ $figure = "The share of the usual labels" }}{{ end }}
+            {{- range query (printf $last "alert_figure" $alert "end='to'") }}{{ $figure }} is {{ printf "%.3g" .Value }}
+              {{- range query (printf $last "alert_figure" $alert "end='from'") }}, and {{ $before }} {{ printf "%.3g" .Value }}{{ end }}. {{ end }}
+            {{- range query (printf $last "alert_since_timestamp_seconds" $alert "") }}Since {{ humanizeTimestamp .Value }}. {{ end }}
+            {{- if not $labels.segment }}
+              {{- range query (printf "topk(5, threshold_monitor_segment_alert{%s, name=%q})" $owner $labels.name) | sortByLabel "value" -}}
+                Also where {{ .Labels.segment }} is {{ .Labels.value }}. {{ end }}
+            {{- end }}
+            {{- $current := query (printf $last "threshold" $owner "point='current'") }}
+            {{- $recommended := query (printf $last "threshold" $owner "point='recommended'") }}
+            {{- $options := printf "-c CONFIG --model '%s'" (reReplaceAll "'" `'\''` $labels.model) }}
+            {{- with $labels.version }}{{ $options = printf "%s --version '%s'" $options (reReplaceAll "'" `'\''` .) }}{{ end }}
+            {{- with $labels.decision }}{{ $options = printf "%s --decision '%s'" $options (reReplaceAll "'" `'\''` .) }}{{ end }}
+            {{- if and $current $recommended }}
+              {{- $old := $current | first | value }}{{ $new := $recommended | first | value }}
+              {{- range query (printf $last "recall" $owner "view='latest', point='current'") }}At {{ $old }}, the latest stretch has recall {{ printf "%.3f" .Value }}
+                {{- range query (printf $last "precision" $owner "view='latest', point='current'") }} and precision {{ printf "%.3f" .Value }}{{ end }}. {{ end }}
+              {{- if ne $old $new -}}
+                {{ $new }} is recommended
+                {{- range query (printf $last "recall" $owner "view='latest', point='recommended'") }}, for recall {{ printf "%.3f" .Value }}{{ end }}
+                {{- range query (printf $last "precision" $owner "view='latest', point='recommended'") }} and precision {{ printf "%.3f" .Value }}{{ end -}}
+                . To apply it: threshold-monitor approve --expect {{ $new }} {{ $options }}
+              {{- else -}}
+                No other threshold is recommended now. To undo the last move, if there was one: threshold-monitor rollback {{ $options }}
+              {{- end }}
+            {{- else }}The runbook has the steps.{{ end }}
 
       - alert: PrecisionDrop
         expr: threshold_monitor:firing{name="precision_drop"}
         labels: {severity: warning}
         annotations:
           summary: 'Precision of {{ $labels.model }} has dropped'
-          runbook: docs/runbook.md#precisiondrop
+          runbook: '{{ or $externalLabels.monitor_url (print "http://" $labels.instance) }}/runbook#precisiondrop'
+          page: *page
+          description: *description
 
       - alert: CostRise
         expr: threshold_monitor:firing{name="cost_rise"}
         labels: {severity: warning}
         annotations:
           summary: 'The cost of {{ $labels.model }} has risen'
-          runbook: docs/runbook.md#costrise
+          runbook: '{{ or $externalLabels.monitor_url (print "http://" $labels.instance) }}/runbook#costrise'
+          page: *page
+          description: *description
 
       - alert: ConstraintBroken
         expr: threshold_monitor:firing{name="constraint_broken"}
         labels: {severity: critical}
         annotations:
           summary: '{{ $labels.model }} breaks a configured constraint'
-          runbook: docs/runbook.md#constraintbroken
+          runbook: '{{ or $externalLabels.monitor_url (print "http://" $labels.instance) }}/runbook#constraintbroken'
+          page: *page
+          description: *description
 
       - alert: ObjectiveDecay
         expr: threshold_monitor:firing{name="objective_decay"}
         labels: {severity: warning}
         annotations:
           summary: '{{ $labels.model }} has got worse, even at its best threshold'
-          runbook: docs/runbook.md#objectivedecay
+          runbook: '{{ or $externalLabels.monitor_url (print "http://" $labels.instance) }}/runbook#objectivedecay'
+          page: *page
+          description: *description
 
       - alert: NoBetterThanRandom
         expr: threshold_monitor:firing{name="no_better_than_random"}
         labels: {severity: critical}
         annotations:
           summary: 'The scores of {{ $labels.model }} are no better than random'
-          runbook: docs/runbook.md#nobetterthanrandom
+          runbook: '{{ or $externalLabels.monitor_url (print "http://" $labels.instance) }}/runbook#nobetterthanrandom'
+          page: *page
+          description: *description
 
       - alert: ScoreDrift
         expr: threshold_monitor:firing{name="score_drift"}
         labels: {severity: warning}
         annotations:
           summary: 'The scores of {{ $labels.model }} have drifted'
-          runbook: docs/runbook.md#scoredrift
+          runbook: '{{ or $externalLabels.monitor_url (print "http://" $labels.instance) }}/runbook#scoredrift'
+          page: *page
+          description: *description
 
       - alert: FlagRateShift
         expr: threshold_monitor:firing{name="flag_rate_shift"}
         labels: {severity: warning}
         annotations:
           summary: '{{ $labels.model }} flags a different share of its predictions'
-          runbook: docs/runbook.md#flagrateshift
+          runbook: '{{ or $externalLabels.monitor_url (print "http://" $labels.instance) }}/runbook#flagrateshift'
+          page: *page
+          description: *description
 
       - alert: PredictionsStopped
         expr: threshold_monitor:firing{name="predictions_stopped"}
         labels: {severity: critical}
         annotations:
           summary: 'Predictions of {{ $labels.model }} have stopped'
-          runbook: docs/runbook.md#predictionsstopped
+          runbook: '{{ or $externalLabels.monitor_url (print "http://" $labels.instance) }}/runbook#predictionsstopped'
+          page: *page
+          description: *description
 
       - alert: LabelsStopped
         expr: threshold_monitor:firing{name="labels_stopped"}
         labels: {severity: warning}
         annotations:
           summary: 'Labels of {{ $labels.model }} have stopped'
-          runbook: docs/runbook.md#labelsstopped
+          runbook: '{{ or $externalLabels.monitor_url (print "http://" $labels.instance) }}/runbook#labelsstopped'
+          page: *page
+          description: *description
 
       - alert: ManyOrphans
         expr: threshold_monitor:firing{name="many_orphans"}
         labels: {severity: warning}
         annotations:
           summary: 'Many labels match no prediction'
-          runbook: docs/runbook.md#manyorphans
+          runbook: '{{ or $externalLabels.monitor_url (print "http://" $labels.instance) }}/runbook#manyorphans'
+          page: *page
+          description: *description
 
       - alert: ManyRejects
         expr: threshold_monitor:firing{name="many_rejects"}
         labels: {severity: warning}
         annotations:
           summary: 'Many messages are rejected'
-          runbook: docs/runbook.md#manyrejects
+          runbook: '{{ or $externalLabels.monitor_url (print "http://" $labels.instance) }}/runbook#manyrejects'
+          page: *page
+          description: *description
 
       - alert: SegmentAlert
         expr: last_over_time(threshold_monitor_segment_alert[10m]) == 1
         labels: {severity: warning}
         annotations:
           summary: '{{ $labels.model }} has {{ $labels.name }} where {{ $labels.segment }} is {{ $labels.value }}'
-          runbook: docs/runbook.md#segmentalert
+          runbook: '{{ or $externalLabels.monitor_url (print "http://" $labels.instance) }}/runbook#segmentalert'
+          page: *page
+          description: *description
 
       # Set your own floor, in both lines. The second excuses a window with too few positives to tell.
       - alert: RecallBelowFloor
@@ -106,7 +172,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: 'Recall of {{ $labels.model }} over {{ $labels.window }} is {{ $value | humanizePercentage }}'
-          runbook: docs/runbook.md#recallbelowfloor
+          runbook: '{{ or $externalLabels.monitor_url (print "http://" $labels.instance) }}/runbook#recallbelowfloor'
+          page: *page
+          description: *description
 
       # Neither a change of reason nor a restart starts the day again.
       - alert: RecommendationHeld
@@ -115,7 +183,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: 'The recommendation for {{ $labels.model }} has been on hold for a day'
-          runbook: docs/runbook.md#recommendationheld
+          runbook: '{{ or $externalLabels.monitor_url (print "http://" $labels.instance) }}/runbook#recommendationheld'
+          page: *page
+          description: *description
 
   - name: threshold-monitor-daemon
     rules:
@@ -126,7 +196,8 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: 'The monitor is down, so no model is being watched'
-          runbook: docs/runbook.md#thresholdmonitordown
+          description: Read the end of its log. Serving keeps the last thresholds.
+          runbook: docs/runbook.md#thresholdmonitordown  # the monitor cannot serve it now
 
       - alert: ThresholdMonitorUnhealthy
         expr: threshold_monitor_healthy == 0
@@ -134,7 +205,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: '{{ $labels.instance }} has stopped reading or sweeping; its /healthz says why'
-          runbook: docs/runbook.md#thresholdmonitorunhealthy
+          runbook: '{{ or $externalLabels.monitor_url (print "http://" $labels.instance) }}/runbook#thresholdmonitorunhealthy'
 
       - alert: ThresholdMonitorKafkaAway
         expr: threshold_monitor_kafka_up == 0
@@ -142,7 +213,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: '{{ $labels.instance }} gets no answer from Kafka'
-          runbook: docs/runbook.md#thresholdmonitorkafkaaway
+          runbook: '{{ or $externalLabels.monitor_url (print "http://" $labels.instance) }}/runbook#thresholdmonitorkafkaaway'
 
       # Only a sweep renews caught_up, and sweeps may be a day apart. So a large lag is enough by itself.
       - alert: ThresholdMonitorLagging
@@ -153,7 +224,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: '{{ $labels.instance }} is {{ $value | humanize }} records behind'
-          runbook: docs/runbook.md#thresholdmonitorlagging
+          runbook: '{{ or $externalLabels.monitor_url (print "http://" $labels.instance) }}/runbook#thresholdmonitorlagging'
 
       # Keep this well above checkpoint_every.
       - alert: ThresholdMonitorCheckpointStale
@@ -162,7 +233,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: '{{ $labels.instance }} has written no checkpoint for {{ $value | humanizeDuration }}'
-          runbook: docs/runbook.md#thresholdmonitorcheckpointstale
+          runbook: '{{ or $externalLabels.monitor_url (print "http://" $labels.instance) }}/runbook#thresholdmonitorcheckpointstale'
 
       # The wait is longer than the range, so that one failure is not enough.
       - alert: ThresholdMonitorPublishFailing
@@ -171,7 +242,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: '{{ $labels.instance }} keeps failing to publish'
-          runbook: docs/runbook.md#thresholdmonitorpublishfailing
+          runbook: '{{ or $externalLabels.monitor_url (print "http://" $labels.instance) }}/runbook#thresholdmonitorpublishfailing'
 
       - alert: ThresholdMonitorChangeUnpublished
         expr: threshold_monitor_thresholds_unpublished > 0
@@ -179,21 +250,21 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: '{{ $labels.instance }} has a change of threshold that has not reached serving'
-          runbook: docs/runbook.md#thresholdmonitorchangeunpublished
+          runbook: '{{ or $externalLabels.monitor_url (print "http://" $labels.instance) }}/runbook#thresholdmonitorchangeunpublished'
 
       - alert: ThresholdMonitorPinForgotten
         expr: time() - threshold_monitor_pinned_timestamp_seconds > 3 * 86400
         labels: {severity: warning}
         annotations:
           summary: 'The threshold of {{ $labels.model }} has been pinned for more than three days'
-          runbook: docs/runbook.md#thresholdmonitorpinforgotten
+          runbook: '{{ or $externalLabels.monitor_url (print "http://" $labels.instance) }}/runbook#thresholdmonitorpinforgotten'
 
       - alert: ThresholdMonitorTopicDisturbed
         expr: increase(threshold_monitor_output_disturbances_total[15m]) > 0
         labels: {severity: warning}
         annotations:
           summary: '{{ $labels.instance }} found an output topic deleted, emptied or written to by another'
-          runbook: docs/runbook.md#thresholdmonitortopicdisturbed
+          runbook: '{{ or $externalLabels.monitor_url (print "http://" $labels.instance) }}/runbook#thresholdmonitortopicdisturbed'
 
       - alert: ThresholdMonitorStandingBy
         expr: threshold_monitor_standing_by > 0
@@ -201,7 +272,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: '{{ $labels.instance }} publishes no thresholds, because another daemon does'
-          runbook: docs/runbook.md#thresholdmonitorstandingby
+          runbook: '{{ or $externalLabels.monitor_url (print "http://" $labels.instance) }}/runbook#thresholdmonitorstandingby'
 
       - alert: ThresholdMonitorReloadRefused
         expr: threshold_monitor_config_reload_successful == 0
@@ -209,7 +280,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: '{{ $labels.instance }} refused its new configuration, and runs the old one'
-          runbook: docs/runbook.md#thresholdmonitorreloadrefused
+          runbook: '{{ or $externalLabels.monitor_url (print "http://" $labels.instance) }}/runbook#thresholdmonitorreloadrefused'
 
       - alert: ThresholdMonitorMemoryNearLimit
         expr: threshold_monitor_state_bytes / threshold_monitor_state_limit_bytes > 0.8
@@ -217,4 +288,4 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: 'The state of {{ $labels.instance }} takes {{ $value | humanizePercentage }} of its memory limit'
-          runbook: docs/runbook.md#thresholdmonitormemorynearlimit
+          runbook: '{{ or $externalLabels.monitor_url (print "http://" $labels.instance) }}/runbook#thresholdmonitormemorynearlimit'

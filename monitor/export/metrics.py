@@ -34,6 +34,8 @@ _HELP = {
     "pinned_timestamp_seconds": "When a person pinned the threshold. Absent unless it is pinned.",
     "recommendation_held": "1 while the recommendation is on hold, with the reason.",
     "alert": "1 while the named alert is firing.",
+    "alert_figure": "What a firing alert's figure was before the change, and what it is now.",
+    "alert_since_timestamp_seconds": "When the change that a firing alert tells of began.",
     "warning": "1 while the report has a warning of this name.",
     "predictions_total": "Predictions accepted, repeats aside.",
     "labels_total": "Labels accepted.",
@@ -103,9 +105,13 @@ def _alerts(samples: Samples, report: Report) -> None:
     for labels in [*firing, *(labels for labels in known if labels not in firing)]:
         samples.add("alert", labels, labels in firing)
     for alert in report.alerts:
+        labels = owner_labels(alert) | {"name": alert.name}
         for field, value in (alert.segment or {}).items():
-            labels = owner_labels(alert) | {"name": alert.name, "segment": field, "value": value}
+            labels |= {"segment": field, "value": value}
             samples.add("segment_alert", labels, 1)
+        samples.add("alert_since_timestamp_seconds", labels, parse_time(alert.since) / SECOND)
+        samples.add("alert_figure", labels | {"end": "from"}, alert.before)
+        samples.add("alert_figure", labels | {"end": "to"}, alert.after)
 
 
 def _whole_series(samples: Samples, series: SeriesReport) -> None:

@@ -14,7 +14,8 @@ from xxhash import xxh3_64_hexdigest
 
 from monitor.page.data import PageData
 from monitor.page.documents import Documents, documents
-from monitor.page.shell import live_shell, plotting_library
+from monitor.page.runbook import runbook_html
+from monitor.page.shell import live_shell, plotting_library, text_shell
 
 _BODIES_KEPT = 64
 
@@ -89,6 +90,7 @@ def page_routes(served: Callable[[], ServedDocuments | None], process: Callable[
 
     return [
         Route("/", serve(lambda _: _index())),
+        Route("/runbook", serve(lambda _: _runbook())),
         Route("/page/plotly.js", serve(lambda _: _library())),
         Route("/page/status", status),
         Route("/page/{name:path}", serve(document)),
@@ -97,6 +99,12 @@ def page_routes(served: Callable[[], ServedDocuments | None], process: Callable[
 
 def _index() -> CachedBody:
     shell = live_shell()
+    return CachedBody(shell.html.encode(), "text/html", shell.policy)
+
+
+@cache
+def _runbook() -> CachedBody:
+    shell = text_shell("Runbook", runbook_html())
     return CachedBody(shell.html.encode(), "text/html", shell.policy)
 
 

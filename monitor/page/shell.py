@@ -37,6 +37,13 @@ def live_shell() -> Shell:
     return _shell(token_hex(16), [], "'self'")
 
 
+def text_shell(title: str, body: str) -> Shell:
+    """Our own HTML in the page's style, with no script."""
+    style, template = ((_STATIC / name).read_text(encoding="utf-8") for name in ("page.css", "text.html"))
+    html = Template(template).substitute(title=title, style=style, body=body)
+    return Shell(html, f"default-src 'none'; style-src {_hash(style)}; img-src data:")
+
+
 def write_page(path: Path, documents: Mapping[str, Callable[[], object]]) -> None:
     """One file that opens offline. JSON has `<` only in strings, so escaping that keeps them inside their element."""
     nonce, elements = token_hex(16), []

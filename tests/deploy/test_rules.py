@@ -3,6 +3,7 @@ import subprocess
 from pathlib import Path
 
 from monitor.alerts.rules import OF_A_MODEL, OF_A_VERSION
+from monitor.page.runbook import runbook_html
 from tests.deploy.shipped import RULES, read_yaml
 
 CASES = "deploy/prometheus/rules_test.yml"
@@ -27,5 +28,7 @@ def test_each_rule_has_a_case_that_fires_and_one_that_does_not():
 
 def test_each_rule_points_to_its_runbook_entry():
     assert set(re.findall(r"^### (.+)", Path("docs/runbook.md").read_text(), re.MULTILINE)) == RULES.keys()
+    served = runbook_html()
     for name, rule in RULES.items():
-        assert rule["annotations"]["runbook"] == f"docs/runbook.md#{name.lower()}"
+        assert rule["annotations"]["runbook"].endswith(f"#{name.lower()}")
+        assert f'id="{name.lower()}"' in served

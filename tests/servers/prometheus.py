@@ -20,6 +20,7 @@ def prometheus(folder, target, alertmanagers=()):
     """Only addresses and waits differ from what is shipped. Gives a function from a PromQL query to its samples."""
     config = yaml.safe_load((SHIPPED / "prometheus.yml").read_text())
     config["global"] |= {"scrape_interval": "1s", "evaluation_interval": "1s"}
+    config["global"]["external_labels"]["monitor_url"] = f"http://{target}"
     config["rule_files"] = [str(SHIPPED / name) for name in config["rule_files"]]
     config["scrape_configs"][0]["static_configs"] = [{"targets": [target]}]
     config["alerting"]["alertmanagers"][0]["static_configs"] = [{"targets": list(alertmanagers)}]

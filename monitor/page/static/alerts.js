@@ -4,6 +4,7 @@ import { href, naming } from "address.js";
 import { h } from "dom.js";
 import { badge } from "elements.js";
 import { moment, prose, segmentName, seriesName, words } from "format.js";
+import { offline } from "source.js";
 
 const MOST_SEGMENTS_NAMED = 6;
 
@@ -40,6 +41,7 @@ function alertItem([told, ...others], series) {
       series ? "." : ` for ${seriesName(told)}.`,
       named.length > 0 && [" Also for ", named, more, "."],
       bySegment && [" ", h("a", { href: href({ page: "segments", ...naming(series) }) }, "Compare the segments"), "."],
+      !offline && [" ", h("a", { href: `runbook#${told.name.replaceAll("_", "")}` }, "Runbook"), "."],
     ),
   );
 }

@@ -1,6 +1,6 @@
 // Every model and version at a glance: what is wrong first, then what to do about it, then the figures.
 
-import { address, choose, href, naming } from "address.js";
+import { address, choose, href, naming, sameChoices } from "address.js";
 import { advice } from "advice.js";
 import { alertGroups, alertList } from "alerts.js";
 import { backtestSentence } from "backtest.js";
@@ -16,7 +16,8 @@ const MOST_CARDS = 20;
 const MOST_WITH_CHARTS = 4;
 
 export async function overviewView(overview) {
-  const judged = worstFirst(overview);
+  const linked = ({ series, alerts }) => alerts.length > 0 && sameChoices(naming(series), address(), ["model"]);
+  const judged = worstFirst(overview).sort((one, other) => linked(other) - linked(one)); // as from a notification
   const shown = address().all ? judged : judged.slice(0, MOST_CARDS);
   const alerting = shown.filter(({ alerts }) => alerts.length);
   const listed = (some) => cards(overview, some, judged.length <= MOST_WITH_CHARTS);
