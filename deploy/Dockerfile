@@ -1,11 +1,11 @@
-# From the project's root: docker build -f deploy/Dockerfile -t threshold-monitor:0.1.0 .
+# From the project's root: docker build -f deploy/Dockerfile -t threshold-monitor:0.2.0 .
 FROM python:3.11.13-slim-bookworm AS base
 
 FROM base AS build
 WORKDIR /source
 COPY . .
 RUN python -m venv --without-pip /opt/monitor \
- && pip --python /opt/monitor/bin/python install --no-cache-dir --constraint constraints.txt '.[fast,protobuf,registry]' \
+ && pip --python /opt/monitor/bin/python install --no-cache-dir --constraint constraints.txt '.[fast,msk,protobuf,registry]' \
  && find /opt/monitor/lib/*/site-packages/pyarrow \
       -type d '(' -name tests -o -name include ')' -prune -exec rm -r {} +
 

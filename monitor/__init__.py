@@ -2,10 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
+from monitor.version import __version__
+
 if TYPE_CHECKING:
     from monitor.decide.exact import sweep
 
-__all__ = ["sweep"]
+__all__ = ["__version__", "sweep"]
 
 
 def __getattr__(name: str) -> Any:

@@ -25,6 +25,8 @@ _REREAD_AFTER = 60.0  # seconds; reading afresh finds new partitions
 _CHECK_EVERY = 2.0  # seconds between checks that the topic has not been made again
 _RETRY_AFTER = 1.0
 _FORK_WAIT = 1.0  # seconds after a follower is made, during which a fork waits for its first reading
+# An epoll set would be shared with a forked child. Windows has only `select`.
+_SELECTOR = getattr(selectors, "PollSelector", selectors.SelectSelector)
 
 
 class _Update(NamedTuple):
@@ -97,9 +99,10 @@ class ThresholdFollower:
         self._made_at = time.monotonic()
         self._start()
         before, after = weakref.WeakMethod(self._before_fork), weakref.WeakMethod(self._start)
-        os.register_at_fork(
-            before=lambda: (hook := before()) and hook(), after_in_child=lambda: (hook := after()) and hook()
-        )
+        if hasattr(os, "register_at_fork"):  # Windows does not fork
+            os.register_at_fork(
+                before=lambda: (hook := before()) and hook(), after_in_child=lambda: (hook := after()) and hook()
+            )
 
     def wait(self, timeout: float | None = None) -> bool:
         """Wait until the topic has been read to its end once. False if the time ran out first."""
@@ -142,7 +145,7 @@ class ThresholdFollower:
             "isolation_level": "read_committed",
             "allow_auto_create_topics": False,
             "group_id": None,
-            "selector": selectors.PollSelector,  # an epoll set would be shared with a forked child
+            "selector": _SELECTOR,
         }
         with KafkaConsumer(**self._options | fixed) as consumer:
             numbers = consumer.partitions_for_topic(self._topic)

@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+from typing import Annotated
 
 import typer
 
@@ -15,6 +16,7 @@ from monitor.cli.run import run
 from monitor.cli.send import send
 from monitor.cli.sweep import sweep
 from monitor.errors import MonitorError
+from monitor.version import __version__
 
 app = typer.Typer(
     help="Watch a classifier's threshold against late labels, and recalibrate it safely.",
@@ -25,6 +27,19 @@ app = typer.Typer(
 )
 for command in (demo, init, check, run, replay, send, sweep, approve, pin, rollback, resume, history):
     app.command(context_settings={"ignore_unknown_options": command is pin})(command)  # its value may be negative
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"threshold-monitor {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Those that stand before a command."""
 
 
 def main() -> None:

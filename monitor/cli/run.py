@@ -8,6 +8,8 @@ import typer
 
 from monitor.cli.options import ConfigFile
 from monitor.cli.signals import event_on, stop_on_signals
+from monitor.errors import UsageError
+from monitor.version import __version__
 
 
 def run(
@@ -17,6 +19,8 @@ def run(
     ] = False,
 ) -> None:
     """Run the daemon: Kafka in; metrics and thresholds out. SIGHUP reloads the configuration."""
+    if not hasattr(signal, "SIGHUP"):
+        raise UsageError("the daemon needs the signals and file locks of Linux; on Windows, use WSL or the image")
     stop, reload = stop_on_signals(), event_on(signal.SIGHUP)
 
     import logging
@@ -34,13 +38,15 @@ def run(
     config, latest = controls.load_config(), LatestReport()
     latest.config_file = printable(str(config_file.absolute()))
     configure_logging(config.log)
+    log = logging.getLogger(__name__)
+    log.info("Starting threshold-monitor %s", __version__)
     if config.cluster:
         from monitor.cluster.replica import run_replica
 
         with serving(latest, config.http.listen) as address:
-            logging.getLogger(__name__).info("Serving %s, as a replica of %s", address, config.cluster.name)
+            log.info("Serving %s, as a replica of %s", address, config.cluster.name)
             run_replica(config, latest, controls)
         return
     with closing(Directory(config.state_dir)) as directory, serving(latest, config.http.listen) as address:
-        logging.getLogger(__name__).info("Serving %s", address)
+        log.info("Serving %s", address)
         Daemon(config, Store(directory), latest, controls).run()

@@ -9,6 +9,7 @@ from monitor.export.samples import Samples
 from monitor.kafka.publisher import PublishingTotals
 from monitor.kafka.reader import Partition
 from monitor.kafka.source import KafkaSource
+from monitor.version import __version__
 
 STUCK_AFTER = 30.0
 """Seconds without a turn of the loop, or with lag and no progress."""
@@ -16,6 +17,7 @@ SWEEP_OVERDUE_AFTER = 60.0
 """Seconds from when a sweep was due and had all that it needs."""
 
 _HELP = {
+    "build_info": "1, with the release of threshold-monitor as its version.",
     "healthy": "1 while /healthz passes.",
     "kafka_up": "1 if the broker answered the last request.",
     "caught_up": "1 if all input had been read at the last sweep.",
@@ -99,6 +101,7 @@ class Vitals:
 
     def metrics(self) -> bytes:
         samples = Samples(_HELP)
+        samples.add("build_info", {"version": __version__}, 1)
         figures = {
             "healthy": self.problem() is None,
             "caught_up": self.caught_up,

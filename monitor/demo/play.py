@@ -79,6 +79,7 @@ def play_through_kafka(pace: Pace, latest: LatestReport, brokers: list[str]) -> 
                     "thresholds_topic": f"{prefix}thresholds",
                     "group": f"{prefix}monitor",
                 },
+                "limits": {"memory": "1GiB"},  # Windows cannot be asked for the default
                 "sweep_every": "250ms",
                 "state_dir": Path(state),
             }

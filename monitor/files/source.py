@@ -9,7 +9,7 @@ from codecs import lookup
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import NamedTemporaryFile, TemporaryFile
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO, Literal
 
 import pyarrow as pa
@@ -48,10 +48,9 @@ class Source:
         self._stored: IO[bytes] | None = None
         with self._failing_by_name():
             if piped or not path.is_file():
-                copy = cleanup.enter_context(NamedTemporaryFile())  # noqa: SIM115
-                shutil.copyfileobj(sys.stdin.buffer if piped else cleanup.enter_context(path.open("rb")), copy)
-                copy.flush()
-                self._path = Path(copy.name)
+                self._path = Path(cleanup.enter_context(TemporaryDirectory()), "pipe")
+                with self._path.open("wb") as copy:
+                    shutil.copyfileobj(sys.stdin.buffer if piped else cleanup.enter_context(path.open("rb")), copy)
             self.size, self.modified = self._path.stat().st_size, self._path.stat().st_mtime
         self.format = self._format()
 

@@ -35,7 +35,9 @@ def open_decoder(config: Config, layouts: Sequence[Layout], picks: Collection[Pi
             return Decoder(picks, largest, *formats)
     except ModuleNotFoundError:
         extra = "protobuf" if protobuf else "registry"
-        raise UsageError(f"{inputs[0].topic} needs an extra; run: pip install 'threshold-monitor[{extra}]'") from None
+        raise UsageError(
+            f"{inputs[0].topic} needs the extra {extra}; in a clone of threshold-monitor, run: pip install '.[{extra}]'"
+        ) from None
     return Decoder(picks, largest)
 
 

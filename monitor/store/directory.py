@@ -1,15 +1,15 @@
 """The files of a state directory, and the order of writes that makes a checkpoint atomic."""
 
 import errno
-import fcntl
 import logging
 import os
 import time
 import zlib
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import IO, NamedTuple, Self
 
 import msgspec
 import numpy as np
@@ -69,7 +69,7 @@ class Directory:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._lock = (self.path / "lock").open("a")
         try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            _lock(self._lock)
         except OSError:
             self._lock.close()
             raise OSError(errno.EBUSY, "it is locked, in use by another daemon; give each its own") from None
@@ -189,6 +189,14 @@ class Archive(Directory):
         return None
 
 
+def _lock(file: IO[str]) -> None:
+    """Windows has no `fcntl`, and runs no daemon to keep out. Only a backfill or the demo writes state there."""
+    with suppress(ImportError):
+        import fcntl
+
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
 def _write(path: Path, offset: int, content: bytes | memoryview) -> None:
     with path.open("ab") as file:
         if file.tell() < offset:
@@ -200,7 +208,9 @@ def _write(path: Path, offset: int, content: bytes | memoryview) -> None:
 
 
 def _sync(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
+    if not hasattr(os, "O_DIRECTORY"):  # Windows cannot open a folder
+        return
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     try:
         os.fsync(descriptor)
     finally:

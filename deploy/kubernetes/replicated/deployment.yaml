@@ -31,7 +31,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: monitor
-          image: threshold-monitor:0.1.0  # build deploy/Dockerfile, push it, and name it here
+          image: threshold-monitor:0.2.0  # build deploy/Dockerfile, push it, and name it here
           ports:
             - {name: http, containerPort: 9464}
           envFrom:  # such as THRESHOLD_MONITOR_KAFKA__SASL__PASSWORD
