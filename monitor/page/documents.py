@@ -100,6 +100,7 @@ def _card(data: PageData, owner: Owner) -> Document:
         **_fields(_policy(data, owner), ("mode", "objective")),
         "recommendation": series.recommendation and _fields(series.recommendation, _ADVICE),
         "versioned": any(each.version for each in data.histories if each.model == owner.model),
+        "excluded": _excluded(history),
         "move": _last_move(history),
         "alerts": [place for place, alert in enumerate(data.report.alerts) if _concerns(alert, owner)],
         "windows": [_fields(window, _SPAN) for window in _windows(series)],
@@ -107,6 +108,12 @@ def _card(data: PageData, owner: Owner) -> Document:
         "latest": _fields(series.latest, _AT_A_GLANCE) | {"cause": version.stretch_cause},
         **_lifetime(history),
     }
+
+
+def _excluded(history: HistoryData) -> list[Document]:
+    return [
+        {"since": each.start, "until": each.to and each.end, "reason": each.reason} for each in history.model.exclude
+    ]
 
 
 def _last_move(history: HistoryData) -> Document | None:
@@ -175,6 +182,7 @@ def _timeline(data: PageData, owner: Owner) -> Document:
         "settled_to": timeline.settled_to,
         "merged_to": timeline.outcomes.merged_to,
         "changes": history.changes,
+        "excluded": _excluded(history),
         "outages": timeline.estimator.outages,
         "alerts": [
             _fields(alert, ("name", "segment", "summary"))

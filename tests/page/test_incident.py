@@ -4,6 +4,7 @@ import shlex
 from itertools import islice
 
 from monitor.demo import stream as demo
+from monitor.engine.commands import Command, plan
 from tests.oracle import DAY, HOUR, T0
 from tests.page.test_views import VIEWS, visit
 from tests.streams import MODEL, Rig, calibrated, in_time_order
@@ -49,6 +50,22 @@ def test_the_first_screen_has_the_fall_and_its_cure_and_history_keeps_it(site, p
     traces = phone.figure("Precision and recall over time")["data"]
     assert {"alert", "threshold moved"} <= {trace["name"] for trace in traces}
     assert min(min(trace["y"]) for trace in traces if trace["name"] == "Recall" and "markers" in trace["mode"]) < 0.7
+
+
+def test_a_pin_shows_at_once_and_then_who_made_it_and_what_is_excluded(site, tab, expect):
+    broken = {"from": "2026-01-02T12:00:00Z", "to": "2026-01-03T00:00:00Z", "reason": "<i>broken</i> feature"}
+    site.post(rig := Rig(MODEL | {"exclude": [broken]}).feed(*in_time_order(*calibrated(3000, days=5))), NOW)
+    page, pin = tab.open(site.address), Command(id="1", name="pin", model="m", value=0.7, user="oncall", reason="why")
+    expect(page.get_by_role("article")).to_contain_text("to 2026-01-03 00:00 UTC, “<i>broken</i> feature”")
+    rig.engine.confirm([plan(pin, rig.engine, NOW * 1000)[0]])
+    site.latest.post_thresholds(rig.engine)
+    expect(page.get_by_text("Pinned at 0.7").locator("..").locator("code")).to_contain_text("resume")
+
+    site.post(rig, NOW + HOUR)
+    visit(page, expect, "Over time")
+    expect(page.get_by_role("region", name="Changes and alerts")).to_contain_text("0.5 to 0.7: pin by oncall, “why”")
+    (band,) = (each for each in tab.figure("Flag rate")["layout"]["shapes"] if each["name"] == "excluded")
+    assert (band["x0"], band["x1"]) == ("2026-01-02 12:00", "2026-01-03 00:00")
 
 
 def test_a_suggested_command_takes_any_name_as_one_word(site, tab):

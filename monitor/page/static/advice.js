@@ -3,7 +3,7 @@
 import { naming } from "address.js";
 import { h } from "dom.js";
 import { notice } from "elements.js";
-import { changeText, microseconds, moment, prose } from "format.js";
+import { changeText, exclusionText, microseconds, moment, prose } from "format.js";
 import { sourceStatus } from "source.js";
 
 export function advice(overview, series, alerts) {
@@ -29,6 +29,9 @@ export function advice(overview, series, alerts) {
     move?.threshold === threshold &&
       (move.at >= since || Boolean(series.pinned_at)) &&
       notice("quiet", `${moment(move.at)} UTC:`, changeText(move), command(`To go back to ${move.from}`, "rollback")),
+    series.excluded
+      .filter(({ until }) => until === null || until > microseconds(series.settled.start))
+      .map((each) => notice("quiet", "Excluded from tuning:", exclusionText(each))),
     recommendation &&
       !moving &&
       (recommendation.hold

@@ -1,12 +1,12 @@
-// A version's changes of threshold, alerts and outages, newest first.
+// A version's changes of threshold, alerts, outages and excluded times, newest first.
 
 import { h } from "dom.js";
 import { table } from "elements.js";
-import { changeText, moment, prose, segmentName, words } from "format.js";
+import { changeText, exclusionText, moment, prose, segmentName, words } from "format.js";
 
 const MOST_EVENTS_LISTED = 300;
 
-export function eventTable({ changes, alerts, outages }) {
+export function eventTable({ changes, alerts, outages, excluded }) {
   const events = [
     ...changes.slice(1).map((change, index) => ({
       at: change.at,
@@ -16,6 +16,7 @@ export function eventTable({ changes, alerts, outages }) {
       { at: alert.at, text: `▲ Alert: ${alertName(alert)}. ${prose(alert.summary.split("; ")[0])}` },
       { at: alert.resolved_at, text: `✓ Resolved: ${alertName(alert)}. ${alert.why && prose(alert.why)}` },
     ]),
+    ...excluded.map((each) => ({ at: each.since, text: `Excluded from tuning: ${exclusionText(each)}` })),
     ...outages.flatMap(({ since, until }) => [
       { at: since, text: "Labels stopped or thinned." },
       { at: until, text: "Labels came back." },

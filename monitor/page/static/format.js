@@ -51,6 +51,11 @@ export function changeText({ from, threshold, recommended, by, command, reason }
   return by === "configuration" ? `${what}: the configuration changed.` : `${what}. ${reason && prose(reason)}`;
 }
 
+export function exclusionText({ since, until, reason }) {
+  const span = until ? timeSpan({ start: since, end: until }) : `${moment(since)} UTC onwards`;
+  return `${span}${reason && `, “${reason}”`}.`;
+}
+
 export function words(name) {
   return name.replaceAll("_", " ");
 }

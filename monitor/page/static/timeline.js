@@ -73,17 +73,20 @@ export function ratiosOverTime(timeline, note) {
   return chart("Precision and recall over time", { traces, y, height: 330, ...frame }, notes || null);
 }
 
-/** The axis of time, with the unsettled stretch and any outage of labels set apart. */
-export function timeFrame({ periods, changes, alerts, outages, settled_to: settledTo }) {
+/** The axis of time, with the unsettled stretch, outages of labels and excluded times set apart. */
+export function timeFrame({ periods, changes, alerts, outages, excluded, settled_to: settledTo }) {
   const start = periods[0].start;
   const end = Math.max(periods.at(-1).end, ...[...changes, ...alerts].map(({ at }) => at));
   const bands = (name, tint, spans) =>
     spans
-      .map(([from, to]) => [Math.max(from, start), Math.min(to ?? end, end)])
+      .map(({ since, until }) => [Math.max(since, start), Math.min(until ?? end, end)])
       .filter(([from, to]) => from < to)
       .map(([from, to], index) => band(moment(from), moment(to), tint, { name, showlegend: index === 0 }));
-  const lost = outages.map(({ since, until }) => [since, until]);
-  const shapes = [...bands("unsettled", "unsettled", [[settledTo, end]]), ...bands("labels stopped", "shade", lost)];
+  const shapes = [
+    ...bands("unsettled", "unsettled", [{ since: settledTo }]),
+    ...bands("labels stopped", "shade", outages),
+    ...bands("excluded", "excluded", excluded),
+  ];
   return { x: { type: "date", range: [moment(start), moment(end)] }, shapes };
 }
 
