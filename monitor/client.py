@@ -32,6 +32,8 @@ _SELECTOR = getattr(selectors, "PollSelector", selectors.SelectSelector)
 class _Update(NamedTuple):
     sequence: int
     threshold: float
+    segment: tuple[str, ...] = ()  # a field and its value
+    inherited: bool = False
 
 
 class _TopicCheck:
@@ -92,7 +94,9 @@ class ThresholdFollower:
         self.threshold = default
         self.sequence: int | None = None
         """Of the message that gave `threshold`; None while that is the default."""
-        self._wanted = {"schema": 1, "type": "threshold", "model": model, "version": version, "decision": decision}
+        self._segments: dict[tuple[str, ...], _Update] = {}
+        self._by_segment: dict[str, float] = {}
+        self._wanted = {"schema": 1, "model": model, "version": version, "decision": decision}
         self._topic = topic
         self._options = {"bootstrap_servers": brokers if isinstance(brokers, str) else list(brokers), **options}
         self._closed = False
@@ -103,6 +107,16 @@ class ThresholdFollower:
             os.register_at_fork(
                 before=lambda: (hook := before()) and hook(), after_in_child=lambda: (hook := after()) and hook()
             )
+
+    def threshold_for(self, value: object) -> float:
+        """For a prediction with this value of the model's `thresholds_by`: its own threshold, or else `threshold`.
+
+        It answers from memory. As in the monitor's input, 3, 3.0 and "3" are one value.
+        """
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)
+        name = "" if value is None else str(value).lower() if isinstance(value, bool) else value
+        return self._by_segment.get(name if isinstance(name, str) else str(name), self.threshold)
 
     def wait(self, timeout: float | None = None) -> bool:
         """Wait until the topic has been read to its end once. False if the time ran out first."""
@@ -153,29 +167,42 @@ class ThresholdFollower:
                 raise LookupError("the topic does not exist yet")
             partitions = [TopicPartition(self._topic, number) for number in numbers]
             consumer.assign(partitions)
-            unread, newest = consumer.end_offsets(partitions), None
+            unread, newest, news = consumer.end_offsets(partitions), dict[tuple[str, ...], _Update](), False
             deadline = time.monotonic() + _REREAD_AFTER
             check = _TopicCheck(consumer)
             while not self._closed and time.monotonic() < deadline:
                 for records in consumer.poll(timeout_ms=200).values():
                     for update in self._updates(record.value for record in check.new(records)):
-                        newest = update if newest is None or update.sequence > newest.sequence else newest
+                        if update.segment not in newest or update.sequence > newest[update.segment].sequence:
+                            newest[update.segment], news = update, True
                 unread = {at: end for at, end in unread.items() if (consumer.position(at, 1000) or 0) < end}
                 if not unread:
-                    if newest and not self._closed:
-                        self.threshold, self.sequence = newest.threshold, newest.sequence
+                    if news and not self._closed:
+                        self._use(newest)
+                        news = False
                     self._caught_up.set()
                     if not check.passes():
                         return
+
+    def _use(self, newest: dict[tuple[str, ...], _Update]) -> None:
+        """A segment that the topic has lost keeps its value, as the version does."""
+        self._segments |= {segment: update for segment, update in newest.items() if segment}
+        self._by_segment = {each.segment[1]: each.threshold for each in self._segments.values() if not each.inherited}
+        if own := newest.get(()):
+            self.threshold, self.sequence = own.threshold, own.sequence
 
     def _updates(self, values: Iterable[bytes | None]) -> Iterable[_Update]:
         for value in filter(None, values):
             try:
                 message = json.loads(value)
-                if all(message.get(key) == wanted for key, wanted in self._wanted.items()):
+                kind, wanted = message.get("type"), self._wanted.items()
+                if kind in ("threshold", "segment_threshold") and all(message.get(key) == each for key, each in wanted):
                     sequence, threshold = message["sequence"], message["threshold"]
                     if type(sequence) is not int or type(threshold) not in (int, float) or not math.isfinite(threshold):
                         raise ValueError("its sequence or threshold is not a number")
-                    yield _Update(sequence, float(threshold))
+                    (segment,) = [()] if kind == "threshold" else message["segment"].items()
+                    if not all(isinstance(name, str) for name in segment):
+                        raise ValueError("its segment's value is not text")
+                    yield _Update(sequence, float(threshold), segment, bool(message.get("inherited")))
             except (ValueError, AttributeError, KeyError, OverflowError, RecursionError) as error:
                 log.warning("Ignoring a message on topic %s: %r", self._topic, error)

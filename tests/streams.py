@@ -50,7 +50,7 @@ class Rig:
 
     def sweep(self, now, **options):
         messages = [json.loads(message.encode()) for message in self.engine.sweep_at(now * 1000, **options)]
-        self.published += [message for message in messages if message["type"] == "threshold"]
+        self.published += [message for message in messages if message["type"] != "alert"]
 
     def report(self, now, **options):
         self.sweep(now, **options)

@@ -164,3 +164,16 @@ def test_it_imports_none_of_the_engine():
         "monitor",
         "monitor.client",
     ]
+
+
+def test_a_segment_has_its_own_threshold_until_it_inherits_the_versions(follow, topics):
+    def of(value, sequence, threshold, **more):
+        return update(sequence, threshold, type="segment_threshold", segment={"tier": value}, **more)
+
+    topic, bad = topics.create(), [of(3, 9, 0.9), of("a", 9, 0.9) | {"segment": None}, of("a", 9, 0.9, model="spam")]
+    topics.produce(topic, [update(1, 0.1), of("a", 5, 0.2), of("a", 4, 0.9), of("3", 1, 0.3), of("true", 1, 0.4), *bad])
+    follower = follow(topic)
+    assert follower.wait(60)
+    assert list(map(follower.threshold_for, ["a", 3, 3.0, True, "b", None])) == [0.2, 0.3, 0.3, 0.4, 0.1, 0.1]
+    topics.produce(topic, [of("a", 6, 0.1, inherited=True), update(2, 0.7)])
+    eventually(lambda: follower.threshold_for("a") == 0.7)

@@ -42,8 +42,8 @@ def test_the_schema_knows_short_forms_and_mistakes(settings, valid):
 
 
 def test_published_messages_fit_their_schemas():
-    rig = Rig()
+    rig = Rig(MODEL | {"thresholds_by": "region"})
     rig.play(in_time_order(*calibrated(1000, days=2)), T0 + 4 * DAY, step=DAY)
-    assert rig.published
+    assert {message["type"] for message in rig.published} == {"threshold", "segment_threshold"}
     for message in rig.published:
-        assert list(validator(f"{message['type']}-message").iter_errors(message)) == []
+        assert list(validator(f"{message['type'].replace('_', '-')}-message").iter_errors(message)) == []

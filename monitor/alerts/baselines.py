@@ -56,13 +56,13 @@ class Baselines:
             np.where(which, 0, array) for array in (self.baseline, self.slump, self.drop, self.moved)
         )
 
-    def note_move(self, tuned_since: int) -> None:
+    def note_move(self, which: Mask, tuned_since: Floats) -> None:
         """Counts at another threshold are no baseline for this one, nor are those from before the change that it
-        follows. A drop must still be made good.
+        follows. A drop must still be made good. Both arguments are by series.
         """
-        self.forget(~self.firing)
-        self.start = np.where(self.firing, self.start, np.maximum(self.start, tuned_since))
-        self.moved = self.firing.astype(np.float64)
+        self.forget(which & ~self.firing)
+        self.start = np.where(which & ~self.firing, np.maximum(self.start, tuned_since), self.start)
+        self.moved = np.where(which, self.firing, self.moved)
 
     def accept(self, since: int) -> None:
         self.forget(np.array(True))

@@ -52,11 +52,11 @@ def _prepared(inputs: RuleInputs, profile: Profile, predecessor: Profile | None)
     baselines = Baselines.load(profile.tracks) if profile.tracks else Baselines.blank(len(NAMES), 1)
     baselines = baselines.rearranged(profile.segments, segments)
     baselines.start = np.maximum(baselines.start, max(profile.born - profile.born % period, inputs.baseline_since))
-    if profile.threshold != estimator.threshold:
-        since = estimator.latest.start if estimator.latest.extent.cause else 0
-        profile = replace(profile, threshold=estimator.threshold, tuned_since=since, predecessor=None)
-        predecessor = None
-        baselines.note_move(since)
+    own = estimator.sides.in_force.of_segments(profile.version)
+    if ((since := _moves(profile, estimator, own, segments)) >= 0).any():
+        profile, predecessor = replace(profile, tuned_since=int(since.max()), predecessor=None), None
+        baselines.note_move(since >= 0, since)
+    profile = replace(profile, threshold=estimator.threshold, segment_thresholds=own)
     excluded = [(each.start, int(each.end) if each.to else 0) for each in inputs.model.exclude]
     if added := [start for start, end in excluded if (start, end) not in profile.excluded]:
         baselines.forget(~baselines.firing & (baselines.start > min(added)))  # their sums may hold some of it
@@ -72,6 +72,20 @@ def _prepared(inputs: RuleInputs, profile: Profile, predecessor: Profile | None)
         baselines.inherit(test.for_a_successor().rearranged(predecessor.segments, segments), young)
     trials = held_trials(inputs.labels, profile.version, np.array([numbers[each] for each in series]), _prices(profile))
     return DropTest(baselines, trials, period, estimator.statistics.recurrence), profile
+
+
+def _moves(profile: Profile, whole: Estimator, own: dict[str, float], segments: list[tuple[str, str]]) -> Floats:
+    """By series: -1 if all its rows have the thresholds that they had; else when the change that they follow began."""
+
+    def since(value: str) -> int:
+        if profile.segment_thresholds.get(value, profile.threshold) == own.get(value, whole.threshold):
+            return -1
+        stretch = whole.labels.of(whole.version, value if value in own else "").latest
+        return stretch.start if stretch.extent.cause else 0
+
+    of_segments = {(field, value): since(value) for field, value in segments if field == whole.model.thresholds_by}
+    of_any = max([since(""), *of_segments.values()])
+    return np.array([of_segments.get(segment, of_any) for segment in segments], np.float64)
 
 
 def _folded(inputs: RuleInputs, test: DropTest, profile: Profile) -> Profile:

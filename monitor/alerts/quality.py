@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 
-from monitor.alerts.alert import Finding
+from monitor.alerts.alert import AlertKey, Finding
 from monitor.alerts.rule_inputs import RuleInputs
 from monitor.alerts.sequential import log_odds
 from monitor.alerts.state import Profile
@@ -22,7 +22,7 @@ from monitor.counts.occupied import occupied
 from monitor.decide import guardrails
 from monitor.decide.gain import ObjectiveGain
 from monitor.decide.holds import labels_stopped
-from monitor.decide.traffic import newest_traffic
+from monitor.decide.traffic import judged_traffic
 from monitor.labels.estimator import Estimator
 from monitor.labels.trials import effective_positives
 from monitor.window.spans import tuned_span
@@ -40,24 +40,35 @@ class QualityTuning:
 TUNING = QualityTuning()
 
 
-def constraint_broken(inputs: RuleInputs, profile: Profile) -> tuple[Finding | None, Profile]:
+def constraint_broken(inputs: RuleInputs, profile: Profile) -> tuple[dict[AlertKey, Finding], Profile]:
+    """For the version, and each segment that has a threshold or the labels for one."""
+    whole, found = inputs.estimator, {}
+    for estimator in (whole, *whole.segments) if whole.policy.constraints != Constraints() else ():
+        key = inputs.key._replace(field=(estimator.value and inputs.model.thresholds_by) or "", value=estimator.value)
+        if finding := _constraint_finding(replace(inputs, key=key), estimator):
+            found[key] = finding
+    return found, profile
+
+
+def _constraint_finding(inputs: RuleInputs, estimator: Estimator) -> Finding | None:
     """It fires when a figure's whole 95% interval is past its limit, and resolves when the figure is within it."""
-    estimator = inputs.estimator
-    if estimator.policy.constraints == Constraints() or not (broken := list(_broken(estimator, not inputs.firing))):
-        return None, profile
+    if not (broken := list(_broken(estimator, not inputs.firing))):
+        return None
     faults = " and ".join(
         f"{measure.replace('_', ' ')} is {value:.4g}, {'under' if value < limit else 'over'} {key} ({limit:g})"
         for key, measure, value, limit in broken
     )
     *_, value, limit = broken[0]
-    return Finding(summary=faults, since=inputs.since(inputs.now), before=limit, after=value), profile
+    where = f" where {inputs.key.field} is {inputs.key.value}" if inputs.key.field else ""
+    return Finding(summary=faults + where, since=inputs.since(inputs.now), before=limit, after=value)
 
 
 def _broken(estimator: Estimator, surely: bool) -> Iterator[tuple[str, str, float, float]]:
     """Each constraint's key, its measure, the value and the limit."""
     limits, z = estimator.policy.constraints, Z_TWO_SIDED * surely
-    recent = estimator.estimate(estimator.series, tuned_span(estimator.model, estimator.now, "recent"))
-    estimate = recent if recent.usable else estimator.baseline
+    recent = estimator.judged(estimator.series, tuned_span(estimator.model, estimator.now, "recent"))
+    settled = estimator.judged(estimator.series, estimator.tuned_span) if estimator.mixed else estimator.baseline
+    estimate = recent if recent.usable else settled
     figures = estimate.point(estimator.policy, estimate.histogram.edge(estimator.threshold))
     for measure, floor in (("recall", limits.min_recall), ("precision", limits.min_precision)):
         value, interval = getattr(figures, measure), getattr(figures.intervals, measure)
@@ -66,7 +77,7 @@ def _broken(estimator: Estimator, surely: bool) -> Iterator[tuple[str, str, floa
     rate = recent.point(estimator.policy, recent.histogram.edge(estimator.threshold)).flag_rate
     if rate and (most := limits.max_flag_rate) is not None and wilson(rate, recent.histogram.rows.sum(), z)[0] > most:
         yield "max_flag_rate", "flag_rate", rate, most
-    if limits.max_flags_per_day is not None and (traffic := newest_traffic(estimator)):
+    if limits.max_flags_per_day is not None and (traffic := judged_traffic(estimator)):
         flags = float(traffic.flagged(np.array([estimator.threshold]))[0])
         if (flags - z * math.sqrt(flags)) / traffic.days > limits.max_flags_per_day:
             yield "max_flags_per_day", "daily_flags", flags / traffic.days, limits.max_flags_per_day

@@ -22,6 +22,7 @@ class Profile(Struct, frozen=True):
     threshold: float  # at which the baselines were counted
     tuned_since: int = 0  # the change that the threshold last followed; before it, this threshold would not have done
     predecessor: str | None = None  # while its baselines still come from that version
+    segment_thresholds: dict[str, float] = {}  # like `threshold`, by value of `thresholds_by`
     prices: list[float] = []  # by outcome, as configured when the baselines were counted
     amount: float | None = None  # the typical one, at which costs by amount are counted
     segments: list[tuple[str, str]] = []  # the field and value of each series in `tracks`

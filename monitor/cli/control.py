@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 Model = Annotated[str, typer.Option("--model", metavar="M", help="The model whose threshold it is.")]
 Version = Annotated[str | None, typer.Option("--version", metavar="V", help="Needed if the model has several.")]
 Decision = Annotated[str | None, typer.Option("--decision", metavar="D", help="Needed if the model has several.")]
-Segment = Annotated[str | None, typer.Option("--segment", metavar="VALUE", hidden=True)]
+Segment = Annotated[str | None, typer.Option("--segment", metavar="VALUE", help="A value of thresholds_by.")]
 Reason = Annotated[str, typer.Option("--reason", metavar="TEXT", help="Why, for the history.", show_default=False)]
 Timeout = Annotated[float, typer.Option("--timeout", min=1, metavar="SECONDS", help="How long to wait for a daemon.")]
 
@@ -106,7 +106,7 @@ def history(
     if as_json:
         print(json.dumps([entry.model_dump(by_alias=True) for entry in entries]))
     else:
-        heading = ["when", "model", "version", "decision", "from", "to", "by", "why"]
+        heading = ["when", "model", "version", "decision", "segment", "from", "to", "by", "why"]
         _print_table([heading, *([*map(printable, _history_row(entry))] for entry in entries)])
     if problem:
         raise MonitorError(
@@ -139,13 +139,12 @@ def _send(
         model=model,
         version=version and _unicode(version),
         decision=decision,
+        segment=segment and _unicode(segment),
         value=value,
         user=_unicode(_user_name()),
         reason=_unicode(reason),
     )
     check_command(command, config.models)
-    if segment is not None:
-        raise UsageError(f"--segment: the model {model} has no thresholds by segment; leave it out")
     outcome = send_command(config.kafka, command, timeout)
     if isinstance(outcome, float):
         print(f"{outcome} is in force. The daemon's answer, with the figures, was lost.")
@@ -176,7 +175,12 @@ def _print_outcome(outcome: "Outcome") -> None:
             style = ",.2f" if name == "cost" else ".3f"
             rows.append([name, *("?" if value is None else format(value, style) for value in values)])
     _print_table(rows)
-    print("Figures are for the latest stretch." if before.figures else "No predictions have been swept yet.")
+    print("Figures are for the latest stretch." if before.figures else "There are no figures for it yet.")
+    if outcome.inherited:
+        print("The segment uses its version's threshold.")
+    if outcome.unchanged:
+        kept = ", ".join(outcome.unchanged)
+        print(printable(f"The figures count every row, but these segments keep thresholds of their own: {kept}."))
 
 
 def _threshold(setting: "Setting") -> str:
@@ -184,7 +188,7 @@ def _threshold(setting: "Setting") -> str:
 
 
 def _history_row(entry: "HistoryEntry") -> list[str]:
-    owner = [entry.model, entry.version or "-", entry.decision]
+    owner = [entry.model, entry.version or "-", entry.decision, "=".join(entry.owner[3:]) if entry.segment else "-"]
     values = ["-" if value is None else str(value) for value in (entry.before, entry.after)]
     return [entry.at[:19] + "Z", *owner, *values, entry.by, ": ".join(filter(None, (entry.command, entry.reason)))]
 

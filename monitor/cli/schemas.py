@@ -9,7 +9,7 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from monitor.config.duration import Duration
 from monitor.config.root import Config
-from monitor.engine.messages import Message
+from monitor.engine.messages import AlertMessage, SegmentThresholdMessage, ThresholdMessage
 
 
 class _Generator(GenerateJsonSchema):
@@ -25,9 +25,10 @@ class _Generator(GenerateJsonSchema):
 def schemas() -> dict[str, str]:
     """The text of each, by file name."""
     documents = {"config": _config_schema()}
-    for message in Message.__subclasses__():
+    for message in (ThresholdMessage, SegmentThresholdMessage, AlertMessage):
         schema = message.model_json_schema(mode="serialization", schema_generator=_Generator)
-        documents[f"{message.model_fields['type'].default}-message"] = schema | {"required": [*schema["properties"]]}
+        kind = message.model_fields["type"].default.replace("_", "-")
+        documents[f"{kind}-message"] = schema | {"required": [*schema["properties"]]}
     return {
         f"{name}.schema.json": json.dumps({"$schema": _Generator.schema_dialect, **schema}, indent=2) + "\n"
         for name, schema in documents.items()

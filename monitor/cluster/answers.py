@@ -12,8 +12,8 @@ from monitor.cluster.state import ShardCheckpoint
 from monitor.cluster.topics import cut
 from monitor.decide.threshold_state import ThresholdState
 from monitor.engine.counter import Counter
+from monitor.engine.owner import Owner
 from monitor.engine.summing import PackedCounts, layout_tag
-from monitor.engine.thresholds import Owner
 
 
 class Call(Struct, frozen=True):

@@ -17,8 +17,9 @@ from monitor.decide.threshold_state import ThresholdState
 from monitor.engine.counter import Counter
 from monitor.engine.decider import Decider
 from monitor.engine.messages import Writer
+from monitor.engine.owner import Models, Owner
 from monitor.engine.summing import add_up, empty_counter, layout_tag
-from monitor.engine.thresholds import Models, Owner, by_model
+from monitor.engine.thresholds import by_model
 from monitor.export.latest import LatestReport
 from monitor.kafka.connect import open_reader
 from monitor.kafka.control import CommandServer

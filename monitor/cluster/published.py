@@ -6,8 +6,9 @@ from contextlib import closing, contextmanager, suppress
 
 from monitor.config.root import Config
 from monitor.engine.messages import ThresholdMessage
+from monitor.engine.owner import Owner
 from monitor.engine.report import ThresholdReport
-from monitor.engine.thresholds import Owner, state_of
+from monitor.engine.thresholds import state_of
 from monitor.errors import MonitorError
 from monitor.export.latest import LatestReport
 from monitor.kafka.outputs import Outputs
@@ -32,7 +33,7 @@ def following_thresholds(config: Config, latest: LatestReport) -> Iterator[None]
                         if found.message and is_newer and owner.is_in(config.models):
                             messages[owner] = found.message
                     if update.whole or update.found:
-                        latest.published = [ThresholdReport.of(at, state_of(messages[at])) for at in sorted(messages)]
+                        latest.published = ThresholdReport.listed({at: state_of(each) for at, each in messages.items()})
                 stop.wait(_POLL_EVERY)
 
     thread = threading.Thread(target=follow, name="thresholds", daemon=True)

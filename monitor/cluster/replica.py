@@ -24,7 +24,8 @@ from monitor.config.times import wall_clock
 from monitor.daemon.lifetime import Controls, reloaded
 from monitor.daemon.memory import Budget, collect_garbage_rarely
 from monitor.daemon.vitals import Vitals
-from monitor.engine.thresholds import Models, refuse_changes_out_of_bounds
+from monitor.engine.owner import Models
+from monitor.engine.wanted import refuse_changes_out_of_bounds
 from monitor.export.latest import LatestReport
 from monitor.kafka.bookmarks import Bookmarks
 from monitor.kafka.reader import OffsetLostError, UnavailableError

@@ -52,6 +52,8 @@ class ModelConfig(Policy):
     """The step by which windows slide. Defaults to 1h, or to less if a window needs it."""
     segments: Annotated[list[str], Field(max_length=16)] = []
     """Fields whose values are each watched apart."""
+    thresholds_by: str | None = None
+    """One of `segments`. Each of its values that has enough labels gets a threshold of its own."""
     score_range: tuple[float, float] = (0, 1)
     exclude: Annotated[list[Exclusion], Field(max_length=100)] = []
     """Times that are kept out of tuning, baselines and learned delays. Their rows are still counted in the windows."""
@@ -137,6 +139,12 @@ class ModelConfig(Policy):
         for key, values in (("windows", self.windows), ("segments", self.segments)):
             if len(set(values)) < len(values):
                 raise ValueError(f"{key}: one is listed twice; remove the repeat")
+        return self
+
+    @model_validator(mode="after")
+    def _thresholds_are_by_a_segment(self) -> Self:
+        if self.thresholds_by is not None and self.thresholds_by not in self.segments:
+            raise ValueError(f"thresholds_by: {self.thresholds_by} is not one of segments; add it there")
         return self
 
     @model_validator(mode="after")

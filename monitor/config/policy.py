@@ -96,3 +96,7 @@ class Policy(Goal):
     mode: Mode = "advise"
     """`advise` only publishes recommendations. `auto` also puts them in force."""
     guardrails: Guardrails = Guardrails()
+
+    def without_flag_budget(self) -> Self:
+        constraints = self.constraints.model_copy(update={"max_flag_rate": None, "max_flags_per_day": None})
+        return self.model_copy(update={"constraints": constraints})

@@ -1,5 +1,6 @@
 """The newest predictions by score, on which a daily budget of flags is judged."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,9 +21,15 @@ class Traffic:
     def total(self) -> int:
         return int(self.rows.sum())
 
+    def without(self, parts: "Sequence[Traffic]") -> "Traffic":
+        rows, usual = sum(part.rows for part in parts), sum(part.usual for part in parts)
+        return Traffic(self.edges, self.rows - rows, self.usual - usual, self.days)
+
     def flagged(self, thresholds: Floats) -> Floats:
         """A day may flag few by luck. So the usual share counts instead, as far as noise can explain the gap."""
         edges = self.edges.searchsorted(thresholds)
         newest, usual = (rows.sum() - np.append(0, rows.cumsum())[edges] for rows in (self.rows, self.usual))
-        counts: Floats = np.clip(usual * (self.total / self.usual.sum()), newest, newest + _Z_LUCK * np.sqrt(newest))
+        counts: Floats = np.clip(
+            usual * (self.total / max(self.usual.sum(), 1)), newest, newest + _Z_LUCK * np.sqrt(newest)
+        )
         return counts

@@ -19,7 +19,7 @@ from monitor.daemon.loop import Loop
 from monitor.daemon.memory import collect_garbage_rarely
 from monitor.daemon.vitals import Vitals
 from monitor.engine.messages import Writer
-from monitor.engine.thresholds import configured, refuse_changes_out_of_bounds
+from monitor.engine.wanted import configured, refuse_changes_out_of_bounds
 from monitor.errors import MonitorError, UsageError
 from monitor.export.latest import LatestReport
 from monitor.intake.rejects import RejectLog

@@ -12,7 +12,7 @@ from monitor.daemon.checkpointer import Checkpointer
 from monitor.daemon.memory import Budget
 from monitor.daemon.vitals import Vitals
 from monitor.engine.engine import Engine
-from monitor.engine.thresholds import refuse_changes_out_of_bounds
+from monitor.engine.wanted import refuse_changes_out_of_bounds
 from monitor.export.latest import LatestReport
 from monitor.intake.batch import Batch
 from monitor.kafka.admin import KafkaAdmin

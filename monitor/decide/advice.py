@@ -1,35 +1,64 @@
-"""One version's recommendations, for all its decisions."""
+"""One version's recommendations, for all its decisions and for the segments that have their own."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from monitor.config.policy import Policy
+from monitor.decide.budget import Claim, budget_floors
 from monitor.decide.holds import BEHIND, first_hold
-from monitor.decide.recommend import Recommendation, recommend
+from monitor.decide.recommend import BudgetFloor, Recommendation, recommend
 from monitor.decide.sample import sample_of
 from monitor.decide.threshold_state import ThresholdState
 from monitor.decide.traffic import newest_traffic
-from monitor.labels.estimator import Estimator
-from monitor.labels.latest import LatestStretch
+from monitor.labels.estimator import Estimator, ModelLabels
+
+Advice = dict[tuple[str, str], Recommendation]
+"""By decision, and value of `thresholds_by` or ""."""
+StateOf = Callable[[str, str], ThresholdState]
+"""By the same."""
 
 
-def advise(
-    estimators: Mapping[str, Estimator], standings: Mapping[str, ThresholdState], caught_up: bool
-) -> dict[str, Recommendation]:
-    """By decision. `standings` come from the lowest decision to the highest.
+def advise(labels: Mapping[str, ModelLabels], version: str, state_of: StateOf, caught_up: bool) -> Advice:
+    """`labels` come from the lowest decision to the highest.
 
     Each decision stays clear of its neighbours' values, old and new, so that they are in order whichever of the
     messages a serving process has read.
     """
-    advice, above, floor = {}, list(standings.values()), -math.inf
-    for decision, standing in standings.items():
-        above.pop(0)
-        ceiling = min((min(other.threshold, other.recommended) for other in above), default=math.inf)
-        estimator = estimators[decision]
-        policy = _between(estimator.policy, estimator.model.threshold_range, floor, ceiling, standing.recommended)
-        advice[decision] = _recommend(estimator.latest, policy, standing, caught_up)
-        floor = max(standing.threshold, standing.recommended, advice[decision].threshold)
+    advice: Advice = {}
+    decisions = list(labels)
+
+    def advised(estimator: Estimator, budget: BudgetFloor | None = None) -> Recommendation:
+        value, place = estimator.value, decisions.index(estimator.decision)
+        state = state_of(estimator.decision, value)
+        below, above = (
+            [each for name in names for each in (state_of(name, value).threshold, state_of(name, value).recommended)]
+            for names in (decisions[:place], decisions[place + 1 :])
+        )
+        below += [advice[name, value].threshold for name in decisions[:place] if (name, value) in advice]
+        floor, ceiling = max(below, default=-math.inf), min(above, default=math.inf)
+        policy = _between(estimator.policy, estimator.model.threshold_range, floor, ceiling, state.recommended)
+        return _recommend(estimator, policy, state, caught_up, budget)
+
+    for decision in decisions:
+        whole, of_version = labels[decision].of(version), state_of(decision, "")
+        advice[decision, ""], claims = advised(whole), []
+        for segment in whole.segments:
+            state = state_of(decision, segment.value)
+            if state.inherited and of_version.pinned_at is not None and whole.policy.mode == "auto":
+                continue  # the pin is its threshold too
+            own = advice[decision, segment.value] = advised(segment)
+            if not (own.hold and state.inherited and state.moved_at is None):
+                claims.append(Claim(segment, _meant(state, state.recommended), own, state.pinned_at is not None))
+        floors = budget_floors(whole, _meant(of_version, advice[decision, ""].threshold), claims)
+        for claim, budget in zip(claims, floors, strict=True):
+            if budget:
+                advice[decision, claim.estimator.value] = advised(claim.estimator, budget)
     return advice
+
+
+def _meant(state: ThresholdState, recommended: float) -> float:
+    """What would be in force in mode `auto`."""
+    return recommended if state.pinned_at is None else state.threshold
 
 
 def _between(policy: Policy, limits: tuple[float, float], floor: float, ceiling: float, standing: float) -> Policy:
@@ -44,7 +73,9 @@ def _between(policy: Policy, limits: tuple[float, float], floor: float, ceiling:
     return policy.model_copy(update={"guardrails": rails.model_copy(update=bounds)})
 
 
-def _recommend(stretch: LatestStretch, policy: Policy, state: ThresholdState, caught_up: bool) -> Recommendation:
-    estimator, hold = stretch.estimator, first_hold(stretch) if caught_up else BEHIND
+def _recommend(
+    estimator: Estimator, policy: Policy, state: ThresholdState, caught_up: bool, budget: BudgetFloor | None
+) -> Recommendation:
+    sample, hold = sample_of(estimator.latest), first_hold(estimator.latest) if caught_up else BEHIND
     traffic = newest_traffic(estimator) if policy.constraints.max_flags_per_day else None
-    return recommend(sample_of(stretch), policy, state, estimator.now, estimator.tuned_span.window, hold, traffic)
+    return recommend(sample, policy, state, estimator.now, estimator.tuned_span.window, hold, traffic, budget)

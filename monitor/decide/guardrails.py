@@ -119,7 +119,8 @@ def limited_step(curve: Curve, start: int, target: int, factor: float) -> int:
     """
     if curve.budget_used is None:
         outcomes = curve.outcomes
-        rate, floor = curve.flag_rate, float(outcomes.tp[0] / (outcomes.tp[0] + outcomes.fp[0])) / 2
+        positives = float(outcomes.tp[0] / (outcomes.tp[0] + outcomes.fp[0])) if outcomes.tp[0] else 1e-6
+        rate, floor = curve.flag_rate, positives / 2
     else:
         rate, floor = curve.budget_used, min(float(curve.budget_used[0]), 1) / 4
     direction = 1 if target > start else -1

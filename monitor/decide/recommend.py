@@ -48,6 +48,14 @@ class Recommendation(Struct, frozen=True, kw_only=True):
     evidence: Evidence
 
 
+@dataclass(frozen=True)
+class BudgetFloor:
+    """The lowest threshold that a segment's share of its version's flag budget allows."""
+
+    threshold: float
+    daily: bool = False  # whether it is kept without labels
+
+
 def recommend(
     sample: Sample,
     policy: Policy,
@@ -56,12 +64,13 @@ def recommend(
     window: int,
     hold: Hold | None,
     traffic: Traffic | None = None,
+    budget: BudgetFloor | None = None,
 ) -> Recommendation:
     """`hold` is any reason not to move that the sample alone cannot show. `window` is the model's longest.
 
     Steps go from the last recommendation, whether or not it is in force, so `advise` is a dry run of `auto`.
     """
-    mover = _Mover(sample, policy, state, now, window, traffic)
+    mover = _Mover(sample, policy, state, now, window, traffic, budget)
     options, step = mover.options, mover.step(hold)
     threshold = state.recommended if step.edge == mover.start else options.threshold(step.edge)
     evidence = gather_evidence(options, sample, options.edge(state.threshold), step.edge)
@@ -78,7 +87,7 @@ def recommend(
         status="hold" if step.hold else "update" if moving else "keep",
         reason="; ".join(filter(None, parts)),
         hold=step.hold,
-        best=None if options.optimum is None else options.threshold(options.optimum.edge),
+        best=None if options.optimum is None else options.threshold(max(options.optimum.edge, mover.floor)),
         threshold=threshold,
         constraints=options.verdict(step.edge),
         nearest_miss=options.nearest_miss(),
@@ -98,20 +107,34 @@ class _Mover:
     """It moves only for a cause, and then only as far and as soon as the guardrails allow."""
 
     def __init__(
-        self, sample: Sample, policy: Policy, state: ThresholdState, now: int, window: int, traffic: Traffic | None
+        self,
+        sample: Sample,
+        policy: Policy,
+        state: ThresholdState,
+        now: int,
+        window: int,
+        traffic: Traffic | None,
+        budget: BudgetFloor | None,
     ) -> None:
         self._sample, self._policy, self._state, self._now, self._window = sample, policy, state, now, window
         marked = [state.threshold, state.recommended, *filter(None, [sample.earlier_threshold])]
+        marked += [budget.threshold] if budget else []
         priced = policy.costs is not None and policy.costs.per_amount is not None
         self.options = Options(
             sample.estimate, policy, marked, traffic, sample.detail() if sample.detail and priced else None
         )
         self.start, edges = self.options.edge(state.recommended), self.options.curve.histogram.edges
         self._bounded = guardrails.bounded_edges(edges, policy.guardrails) or range(self.start, self.start + 1)
+        self.floor, self._daily = (self.options.edge(budget.threshold), budget.daily) if budget else (0, False)
         self.new_scores = (sample.shifted_at or 0) > (state.moved_at or 0)  # since the last move
 
     def step(self, hold: Hold | None) -> _Step:
         outcome = hold or self.options.hold(self._sample.when) or self._by_labels()
+        held = isinstance(outcome, Hold) and not (
+            self._daily and outcome.name in {*_OF_LABELS, "constraints_infeasible"}
+        )
+        if self.start < self.floor and not held and not (isinstance(outcome, _Step) and outcome.edge >= self.floor):
+            return self._towards(self.floor, "the segment must leave more of the flag budget to the others")
         if isinstance(outcome, _Step):
             return outcome
         by_budget = self._by_budget() if outcome.name in _OF_LABELS else None
@@ -194,6 +217,9 @@ class _Mover:
     def _towards(self, wanted: int, reason: str) -> _Step:
         """The default cooldown and step count from a shift in the scores: to follow one is no second or large move."""
         options, rails, start, parts = self.options, self._policy.guardrails, self.start, [reason]
+        if wanted < min(self.floor, start):
+            wanted = min(self.floor, start)
+            parts.append(f"its share of the flag budget stops at {options.threshold(wanted)}")
         edge = target = min(max(wanted, self._bounded[0]), self._bounded[-1])
         if target != wanted:
             parts.append(f"the bounds stop at {options.threshold(target)}, so widen them if that is safe")

@@ -52,7 +52,7 @@ def sample_of(stretch: LatestStretch) -> Sample:
     if stretch.returned:
         when = f"since the scores came back at {format_time(stretch.start)}, and from before they left"
         last_alike = slots.starts[: extent.first][extent.alike[: extent.first]][-1:]
-        earlier = float(estimator.sides.in_force.at(estimator.version, last_alike)[0])
+        earlier = float(estimator.in_force_at(last_alike)[0])
 
     def before_raising() -> SecondOpinion | None:
         if stretch.absence_tells:

@@ -21,19 +21,24 @@ class ThresholdState:
     previous: float | None = None  # what was in force before the last change
     pinned_at: int | None = None  # on the wall clock; while it is set, only a person moves the threshold
     approved: bool = False  # in `advise`: a person has put a recommendation in force
+    inherited: bool = False  # for a segment: the threshold in force is its version's
 
     @classmethod
     def fresh(cls, policy: Policy) -> "ThresholdState":
         return cls(policy.threshold, policy.threshold, policy.threshold, mode=policy.mode)
 
-    def under(self, policy: Policy) -> "ThresholdState":
-        """A newly configured value starts afresh. In `advise` it is in force, unless a person has set another."""
-        if policy.threshold != self.configured:
-            return replace(ThresholdState.fresh(policy), sequence=self.sequence)
+    def for_a_segment(self) -> "ThresholdState":
+        """Where a segment of this version starts."""
+        return ThresholdState(self.configured, self.threshold, self.threshold, mode=self.mode, inherited=True)
+
+    def under(self, policy: Policy, fallback: float, *, inherits: bool = False) -> "ThresholdState":
+        """`fallback` is in force unless `auto` or a person has set another. A segment `inherits` its version's."""
         approved = self.approved and policy.mode == "advise"
-        stays = approved or self.pinned_at is not None or policy.mode == "auto"
-        threshold = self.threshold if stays else policy.threshold
-        return replace(self, threshold=threshold, mode=self.mode and policy.mode, approved=approved)
+        state = replace(self, mode=self.mode and policy.mode, approved=approved)
+        if approved or self.pinned_at is not None or (policy.mode == "auto" and not self.inherited):
+            return state
+        recommended = fallback if inherits and self.moved_at is None else self.recommended
+        return replace(state, threshold=fallback, recommended=recommended, inherited=inherits)
 
     def firm(self) -> "ThresholdState":
         return replace(self, recommended=self.threshold, moved_at=None, provisional=False) if self.provisional else self
@@ -45,5 +50,5 @@ class ThresholdState:
         return (*(each for each in self.earlier[1 - _MOST_EARLIER :] if each[0] < at), (at, self.threshold))
 
 
-ThresholdStates = Mapping[tuple[str, str], ThresholdState]
-"""One model's, by version and decision."""
+ThresholdStates = Mapping[tuple[str, str, str], ThresholdState]
+"""One model's, by version, decision, and value of `thresholds_by` or ""."""

@@ -1,14 +1,18 @@
 """The newest predictions, on which a daily budget of flags is judged. It needs no labels."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 
 from monitor.config.times import DAY
+from monitor.counts.arrays import Ints
 from monitor.counts.cohorts import Cohorts
+from monitor.counts.histogram import Histogram
 from monitor.counts.traffic import Traffic
 from monitor.labels.estimator import Estimator
-from monitor.window.spans import spans
+from monitor.window.spans import Span, spans
 
 
 @dataclass(frozen=True)
@@ -24,17 +28,41 @@ TUNING = TrafficTuning()
 
 
 def newest_traffic(estimator: Estimator) -> Traffic | None:
-    """The scores are those of the newest and shortest window that has about a day's worth, else the fullest's."""
+    parts = traffic_of_parts(estimator, [partial(estimator.windows.histogram, estimator.series)])
+    return parts[0] if parts else None
+
+
+def judged_traffic(estimator: Estimator) -> Traffic | None:
+    """It is good only at the version's threshold, which there stands for each row's own."""
+    judged = partial(estimator.windows.judged, estimator.version, estimator.decision, estimator.series)
+    parts = traffic_of_parts(estimator, [judged])
+    return parts[0] if parts else None
+
+
+def traffic_of_parts(estimator: Estimator, parts: Sequence[Callable[[Span], Histogram]]) -> list[Traffic] | None:
+    """The scores are those of the newest and shortest window that has about a day's worth, else the fullest's.
+
+    Each part gives its counts in a window. The first has all the version's rows, and chooses the windows for all.
+    """
     model, edges = estimator.model, estimator.windows.grid.edges
     volume = daily_volume(estimator.cohorts, estimator.now, model.horizon + max(model.windows))
     if volume is None:
         return None
+
+    @cache
+    def rows(part: int, window: Span) -> Ints:
+        by_bin = parts[part](window).rows.sum(axis=0)
+        return np.pad(by_bin, (0, len(edges) - len(by_bin)))
+
     windows = sorted(spans(model, estimator.now), key=lambda each: (-each.end, each.window))
-    by_window = [estimator.windows.histogram(estimator.series, window).rows.sum(axis=0) for window in windows]
-    by_window = [np.pad(rows, (0, len(edges) - len(rows))) for rows in by_window]
-    fullest = max(by_window, key=np.sum)
-    rows = next((rows for rows in by_window if rows.sum() >= TUNING.day_of_scores * volume), fullest)
-    return Traffic(edges, rows, fullest, int(rows.sum()) / volume) if rows.any() else None
+    sizes = {window: int(rows(0, window).sum()) for window in windows}
+    fullest = max(windows, key=sizes.__getitem__)
+    newest = next((window for window in windows if sizes[window] >= TUNING.day_of_scores * volume), fullest)
+    if not sizes[newest]:
+        return None
+    return [
+        Traffic(edges, rows(part, newest), rows(part, fullest), sizes[newest] / volume) for part in range(len(parts))
+    ]
 
 
 def daily_volume(cohorts: Cohorts, now: int, held: int) -> float | None:

@@ -18,9 +18,12 @@ from monitor.counts.point import Point
 from monitor.engine.messages import ThresholdMessage
 from monitor.engine.model_counts import SLICE
 from monitor.engine.model_state import ModelState
+from monitor.engine.owner import Owner
 from monitor.labels.estimate import Basis, Estimate, estimate_whole
 from monitor.labels.warnings import NO_AMOUNTS
 from monitor.window.counted import CLASSES, UNOBSERVABLE, Counted, merge_unobservable
+from monitor.window.ledger import segment_column
+from monitor.window.series import Series
 from monitor.window.spans import tuned_span
 from monitor.window.tally import Tally
 from monitor.window.zones import silence_as_negatives
@@ -39,7 +42,7 @@ class Backtest(Struct, frozen=True, kw_only=True):
     objective: Objective  # cost, if the model has costs
     predictions: int
     unlabelled: int
-    changes: int  # of the recommendation
+    changes: int  # of the recommendation, and of its segments'
     followed: Outcome  # it has no one threshold
     fixed: Outcome  # at the configured threshold
     hindsight: Outcome | None  # at the best single threshold that meets the constraints
@@ -50,14 +53,15 @@ class Backtest(Struct, frozen=True, kw_only=True):
 class _Track:
     """The recommendations for one version and decision, over time."""
 
-    def __init__(self, number: int, policy: Policy) -> None:
+    def __init__(self, number: int, policy: Policy, *, of_segment: bool = False) -> None:
         self.number, self.policy = number, policy
         self._times: list[int] = []  # of the changes
-        self._thresholds = [policy.threshold]  # before the first change, and after each
+        self._thresholds = [np.nan if of_segment else policy.threshold]  # before the first change, and after each
+        self.segments: dict[str, _Track] = {}  # by value of `thresholds_by`; NaN while one follows its version
 
     @property
     def changes(self) -> int:
-        return len(self._times)
+        return len(self._times) + sum(each.changes for each in self.segments.values())
 
     def note(self, at: int, recommended: float) -> None:
         if recommended != self._thresholds[-1]:
@@ -80,7 +84,10 @@ class Scorecard:
         self._tracks: dict[tuple[str, str], _Track] = {}  # by version and decision
 
     def note(self, message: ThresholdMessage) -> None:
-        self._track(message.version or "", message.decision).note(parse_time(message.at), message.recommended)
+        track = self._track(message.version or "", message.decision)
+        if value := Owner.of(message).value:
+            track = track.segments.setdefault(value, _Track(track.number, track.policy, of_segment=True))
+        track.note(parse_time(message.at), message.recommended)
 
     def count_expiring(self, now: int) -> None:
         """Call it before the engine advances to this now."""
@@ -110,13 +117,19 @@ class Scorecard:
 
     def _count(self, version: str, addresses: Ints) -> None:
         rows, scores = Counted(self._ledger, addresses), self._ledger.table.read("score", addresses)
-        kind, bins = rows.kind, self._grid.bins(scores)
+        kind, bins, field = rows.kind, self._grid.bins(scores), self._model.thresholds_by or ""
         if self._model.missing_labels == "negative":
             for outage in self._watch.label_history.outages:  # the labels that did come would all be positive
                 kind = np.where(outage.touches(rows.second * SECOND, rows.second * SECOND + 1), UNOBSERVABLE, kind)
         for decision in self._model.decision_names:
             track = self._track(version, decision)
-            side = scores >= track.thresholds_at(rows.second * SECOND)
+            thresholds = track.thresholds_at(rows.second * SECOND)
+            for value, own in track.segments.items():
+                number = self._ledger.catalogue.numbers.get(Series(version, field, value))
+                if number and (chosen := self._ledger.table.read(segment_column(field), addresses) == number).any():
+                    of_segment = own.thresholds_at(rows.second[chosen] * SECOND)
+                    thresholds[chosen] = np.where(np.isnan(of_segment), thresholds[chosen], of_segment)
+            side = scores >= thresholds
             cells = (side * CLASSES + kind) * len(self._grid.edges) + bins
             self._tally.add(np.full(len(cells), track.number), cells, np.ones_like(cells), rows.sums)
 

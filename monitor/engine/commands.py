@@ -10,8 +10,13 @@ from monitor.counts.point import Point
 from monitor.decide.threshold_state import ThresholdState
 from monitor.engine.decider import Decider
 from monitor.engine.messages import Change, CommandName, ThresholdMessage
-from monitor.engine.thresholds import Models, Owner, Thresholds, in_order
+from monitor.engine.owner import Models, Owner
+from monitor.engine.thresholds import Thresholds
+from monitor.engine.wanted import keeps_order, state_among, under
 from monitor.errors import UsageError
+from monitor.window.series import OTHER
+
+_MOST_LISTED = 20
 
 
 class Command(Struct, frozen=True, kw_only=True):
@@ -20,6 +25,7 @@ class Command(Struct, frozen=True, kw_only=True):
     model: str
     version: str | None = None  # None for the only one there is
     decision: str | None = None  # likewise
+    segment: str | None = None  # a value of `thresholds_by`
     value: float | None = None  # to pin; or for `approve`, the recommendation that the person saw
     user: str
     reason: str = ""
@@ -36,6 +42,8 @@ class Outcome(Struct, frozen=True):
     mode: str
     before: Setting
     after: Setting
+    inherited: bool = False  # afterwards, the segment uses its version's threshold
+    unchanged: list[str] = []  # the version's segments that have thresholds of their own
 
 
 def check_command(command: Command, models: Models) -> str:
@@ -48,6 +56,10 @@ def check_command(command: Command, models: Models) -> str:
         raise UsageError(f"--decision: name one of {command.model}'s decisions: {', '.join(names)}")
     if command.version and model.pool_versions:
         raise UsageError(f"--version: the versions of {command.model} are pooled and share a threshold; leave it out")
+    if command.segment is not None and not model.thresholds_by:
+        raise UsageError(f"--segment: {command.model} has no thresholds by segment; set thresholds_by, or leave it out")
+    if command.segment in ("", OTHER):
+        raise UsageError(f"--segment: rows with no value, and {OTHER!r}, use the version's threshold; leave it out")
     if command.value is not None:
         _check_range(command.value, command.model, model)
     elif command.name == "pin":
@@ -60,24 +72,25 @@ def plan(command: Command, decider: Decider, wall_time: int) -> tuple[ThresholdM
     thresholds, models = decider.thresholds, decider.config.models
     decision, model = check_command(command, models), models[command.model]
     owner = Owner(command.model, _version(command, decider), decision)
-    policy = model.policy(owner.version, decision)
-    before = thresholds.states.setdefault(owner, ThresholdState.fresh(policy))
+    owner = owner if command.segment is None else _segment(owner, command.segment, decider)
+    policy, before = model.policy(owner.version, decision), state_among(thresholds.states, owner, model)
     states = thresholds.states | thresholds.changes(models)
-    state, advises = states[owner], policy.mode == "advise"
+    state, advises = state_among(states, owner, model), policy.mode == "advise"
     match command.name:
         case "approve":
             _check_approval(owner, state, thresholds, command.value)
             pinned_at = None if advises or state.pinned_at is None else wall_time
-            state = replace(state, threshold=state.recommended, approved=advises, pinned_at=pinned_at)
+            state = replace(state, threshold=state.recommended, approved=advises, pinned_at=pinned_at, inherited=False)
         case "pin" | "rollback":
             if (value := command.value if command.name == "pin" else before.previous) is None:
                 raise UsageError(f"nothing to roll back: no value before {before.threshold} is known for {owner}")
             _check_range(value, owner.model, model)
-            state = replace(state, threshold=value, approved=False, pinned_at=wall_time)
+            state = replace(state, threshold=value, approved=False, pinned_at=wall_time, inherited=False)
         case "resume":
             if state.pinned_at is None and not state.approved:
                 raise UsageError(f"nothing to resume: {owner} is not pinned")
-            state = replace(state, approved=False, pinned_at=None).under(policy)
+            inherited = bool(owner.field) and _lacks_recommendation(owner, state, thresholds)
+            state = under(model, owner, replace(state, approved=False, pinned_at=None, inherited=inherited), states)
             if not advises:  # its steps go from the value in force, so that `max_step` holds
                 state = replace(state, recommended=state.threshold, moved_at=None)
     if state.threshold != before.threshold:
@@ -92,7 +105,8 @@ def plan(command: Command, decider: Decider, wall_time: int) -> tuple[ThresholdM
         figures = estimate.point(policy, estimate.histogram.edge(state.threshold)) if estimate else None
         return Setting(state.threshold, state.pinned_at is not None, figures)
 
-    outcome = Outcome(owner, policy.mode, setting(before), setting(state))
+    own = [each.value for each in states if each.whole == owner and each.field and not states[each].inherited]
+    outcome = Outcome(owner, policy.mode, setting(before), setting(state), state.inherited, sorted(own))
     return thresholds.message(owner, state, models, decider.now or wall_time, reason, change=change), outcome
 
 
@@ -110,6 +124,22 @@ def _version(command: Command, decider: Decider) -> str:
     return command.version
 
 
+def _segment(version: Owner, value: str, decider: Decider) -> Owner:
+    """A value that the version's predictions lack is taken for a slip."""
+    model_state = decider.models[version.model]
+    owner, held = version.within({model_state.model.thresholds_by or "": value}), model_state.ledger.catalogue.numbers
+    known = [each.value for each in held if (each.version, each.field) == (owner.version, owner.field)]
+    if known and value not in known and owner not in decider.thresholds.states:
+        some = ", ".join(map(repr, sorted(known)[:_MOST_LISTED]))
+        raise UsageError(f"--segment: no prediction of {version} has {owner.field} {value!r}; there are {some}")
+    return owner
+
+
+def _lacks_recommendation(owner: Owner, state: ThresholdState, thresholds: Thresholds) -> bool:
+    advice = thresholds.recommendations.get(owner)
+    return state.moved_at is None and (advice is None or bool(advice.hold))
+
+
 def _check_range(value: float, name: str, model: ModelConfig) -> None:
     (low, high), top = model.score_range, model.threshold_range[1]
     if not low <= value <= top:
@@ -119,7 +149,7 @@ def _check_range(value: float, name: str, model: ModelConfig) -> None:
 def _check_approval(owner: Owner, state: ThresholdState, thresholds: Thresholds, seen: float | None) -> None:
     advice = thresholds.recommendations.get(owner)
     why = f" ({advice.reason})" if advice else ""
-    if state.moved_at is None and (advice is None or advice.hold):
+    if _lacks_recommendation(owner, state, thresholds):
         raise UsageError(f"nothing to approve: there is no recommendation for {owner} yet{why}")
     if seen is not None and not math.isclose(seen, state.recommended, rel_tol=1e-5):  # logs give six digits
         raise UsageError(f"the recommendation for {owner} has moved: it is {state.recommended}, not {seen}")
@@ -131,6 +161,6 @@ def _check_move(owner: Owner, model: ModelConfig, states: dict[Owner, ThresholdS
     threshold = states[owner].threshold
     if not model.policy(owner.version, owner.decision).guardrails.allow(threshold):
         raise UsageError(f"{threshold} is outside the guardrails' min_threshold and max_threshold for {owner}")
-    if not in_order(model, owner, states):
+    if not keeps_order(model, owner, states):
         order = " <= ".join(model.decision_names)
         raise UsageError(f"{threshold} for {owner} would break the order {order}; move the other decision first")

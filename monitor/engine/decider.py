@@ -16,7 +16,9 @@ from monitor.engine.counter import Counter
 from monitor.engine.history import ResolvedAlert
 from monitor.engine.messages import AlertMessage, ThresholdMessage
 from monitor.engine.model_state import ModelState
-from monitor.engine.thresholds import Owner, Thresholds, by_model
+from monitor.engine.owner import Owner
+from monitor.engine.thresholds import Thresholds, by_model
+from monitor.engine.wanted import state_among
 from monitor.labels.outages import Outage
 
 
@@ -81,8 +83,8 @@ class Decider:
         Before a move, the alerts take a last look at the old threshold, so that the cure does not hide the fault.
         """
         assert self.now is not None
-        messages, states = self.thresholds.decide(self.models, self.now, caught_up), self.thresholds.states
-        for name in {each.model for each in messages if each.recommended != states[Owner.of(each)].recommended}:
+        messages = self.thresholds.decide(self.models, self.now, caught_up)
+        for name in {each.model for each in messages if each.recommended != self._state_of(each).recommended}:
             self._judge(self.models[name], every_rule=True)
         return messages
 
@@ -103,7 +105,8 @@ class Decider:
         self.thresholds.adopt(messages)
         self.thresholds.configure(self.config.models)
         for message in messages:
-            if (state := self.thresholds.states.get(Owner.of(message))) and state.sequence == message.sequence:
+            state = self.thresholds.states.get(owner := Owner.of(message))
+            if state and state.sequence == message.sequence and not owner.field:
                 self.models[message.model].history.note_threshold(message)
         self.counter.count_at(by_model(self.thresholds.states, self.config.models))
 
@@ -119,6 +122,9 @@ class Decider:
             name: ModelState(name, counts, state.models.get(name, {})) for name, counts in self.counter.models.items()
         }
         self.configure(self.config, recount=True)
+
+    def _state_of(self, message: ThresholdMessage) -> ThresholdState:
+        return state_among(self.thresholds.states, Owner.of(message), self.config.models[message.model])
 
     def _judge(self, state: ModelState, *, every_rule: bool = False) -> None:
         assert self.now is not None
@@ -139,14 +145,15 @@ class Decider:
         state.history.note_outages(o for o in outages if o.since not in known and (o.until or at) <= held_from)
 
     def _with_advice(self, alert: Alert) -> Alert:
-        advice = self.thresholds.recommendations.get(Owner.of(alert))
-        if advice is None or alert.segment or alert.name not in WITH_ADVICE:
+        advice = self.thresholds.recommendations.get(Owner.of(alert).within(alert.segment))
+        if advice is None or alert.name not in WITH_ADVICE:
             return alert
         return replace(alert, summary=f"{alert.summary.partition('; ')[0]}; {advice.reason}")
 
     def _what_recovered(self, alert: Alert) -> str:
         """Following a shift must not pass for a model that is well again."""
-        state = self.thresholds.states.get(Owner.of(alert))
+        own = self.thresholds.states.get(Owner.of(alert).within(alert.segment))
+        state = own if own and own.earlier else self.thresholds.states.get(Owner.of(alert))
         if state is None or alert.name not in CURED_BY_A_MOVE:
             return ""
         then = next((value for end, value in state.earlier if end >= parse_time(alert.since)), state.threshold)

@@ -7,7 +7,7 @@ from monitor.config.times import parse_time
 from monitor.engine.counter import Counter
 from monitor.engine.decider import Decider
 from monitor.engine.messages import Message
-from monitor.engine.thresholds import Owner
+from monitor.engine.owner import Owner
 from monitor.intake.batch import Batch
 from monitor.window.cadence import Cadence
 
@@ -75,10 +75,12 @@ class Engine(Decider):
             cadence, decision = Cadence.of(state.model), state.model.decision_names[0]
             if before is None or before // cadence.tick != now // cadence.tick:
                 return False
-            for version in state.counts.served_versions():
-                advice = self.thresholds.recommendations.get(Owner(name, version, decision))
-                if advice is None or now - parse_time(advice.evidence.start) < _EVENTFUL_PERIODS * cadence.period:
-                    return False
+            advice = {owner: each for owner, each in self.thresholds.recommendations.items() if owner.model == name}
+            if any(Owner(name, version, decision) not in advice for version in state.counts.served_versions()):
+                return False
+            starts = (parse_time(each.evidence.start) for owner, each in advice.items() if owner.decision == decision)
+            if any(now - start < _EVENTFUL_PERIODS * cadence.period for start in starts):
+                return False
         return not self.alerts_due()
 
     def _finish_sliding(self) -> None:

@@ -10,6 +10,8 @@ from monitor.config.policy import Mode
 from monitor.config.times import format_time, parse_time
 
 Time = Annotated[str, AfterValidator(lambda text: format_time(parse_time(text)))]
+_Name = Annotated[str, Field(min_length=1)]
+Segment = Annotated[dict[_Name, _Name], Field(min_length=1, max_length=1)]
 CommandName = Literal["approve", "pin", "rollback", "resume"]
 
 
@@ -90,6 +92,19 @@ class ThresholdMessage(Message):
     @property
     def key(self) -> bytes:
         return json.dumps([self.model, self.version, self.decision], separators=(",", ":")).encode()
+
+
+class SegmentThresholdMessage(ThresholdMessage):
+    """For the rows that have one value of `thresholds_by`."""
+
+    type: Literal["segment_threshold"] = "segment_threshold"  # type: ignore[assignment]
+    segment: Segment
+    inherited: bool = False
+    """The segment has no threshold of its own in force, so `threshold` repeats its version's."""
+
+    @property
+    def key(self) -> bytes:
+        return json.dumps([self.model, self.version, self.decision, self.segment], separators=(",", ":")).encode()
 
 
 class AlertMessage(Message):

@@ -12,8 +12,8 @@ from monitor.intake.batch import Coded, Labels, Predictions
 from monitor.labels.estimator import ModelLabels
 from monitor.window.crowding import Crowding
 from monitor.window.histograms import Windows
+from monitor.window.in_force import InForce
 from monitor.window.ledger import Admission, Ledger
-from monitor.window.sides import InForce
 
 SLICE = 50_000
 """The rows visited in one step of sliding. It bounds the pause between two reads."""
@@ -48,9 +48,9 @@ class ModelCounts:
         if exactly:
             return self.layout == ModelCounts(self.model, self.ledger.catalogue.limits, self.thresholds).layout
         return all(
-            self.windows.sides[decision].in_force.of(version) == state.threshold
+            self.windows.sides[decision].in_force.agrees(version, value, None if state.inherited else state.threshold)
             and state.recommended in self.windows.grid.edges
-            for (version, decision), state in self.thresholds.items()
+            for (version, decision, value), state in self.thresholds.items()
         )
 
     def recount(self, now: int | None) -> None:
@@ -58,9 +58,9 @@ class ModelCounts:
         model, in_force, self.cached_labels = self.model, {}, {}
         for name in model.decision_names:
             configured = {version: model.policy(version, name).threshold for version in model.versions}
-            own = {version: state for (version, of), state in self.thresholds.items() if of == name}
-            current = {version: state.threshold for version, state in own.items()}
-            earlier = {version: state.earlier for version, state in own.items()}
+            own = {(version, value): state for (version, of, value), state in self.thresholds.items() if of == name}
+            current = {key: state.threshold for key, state in own.items() if not state.inherited}
+            earlier = {key: state.earlier for key, state in own.items() if state.earlier or not state.inherited}
             in_force[name] = InForce(model.decisions.get(name, model).threshold, configured, current, earlier)
         thresholds = {value for of in in_force.values() for value in of.every}
         thresholds |= {state.recommended for state in self.thresholds.values()}

@@ -8,8 +8,8 @@ from monitor.alerts.alert import Alert
 from monitor.config.times import format_time
 from monitor.counts.point import Point
 from monitor.decide.recommend import Recommendation
-from monitor.decide.threshold_state import ThresholdState
-from monitor.engine.thresholds import Owner
+from monitor.engine.owner import Owner
+from monitor.engine.wanted import States
 from monitor.labels.estimate import Basis
 from monitor.labels.warnings import InputWarning
 from monitor.window.spans import View
@@ -47,7 +47,7 @@ class WindowReport(Point, frozen=True, kw_only=True):
     basis: Basis  # of the ratios; the last two give none
     roc_auc: float | None
     average_precision: float | None
-    recommended: Point | None  # for whole series
+    recommended: Point | None  # where one recommendation is for all the rows
     served: Point | None  # where predictions say whether they were `flagged`
     disagreements: int | None  # between that and the threshold in force
 
@@ -76,7 +76,7 @@ class SeriesReport(Struct, frozen=True, kw_only=True):
     threshold: float
     windows: list[WindowReport]
     latest: WindowReport  # since the version's scores, or what they mean, last changed
-    recommendation: Recommendation | None  # segments get none
+    recommendation: Recommendation | None  # segments get one only by `thresholds_by`
     labels: LabelReport | None
 
 
@@ -89,19 +89,33 @@ class ThresholdReport(Struct, frozen=True, kw_only=True):
     recommended: float
     previous: float | None  # what was in force before the last change
     pinned_at: str | None  # on the wall clock
+    segment: dict[str, str] | None
+    inherited: bool  # a segment that uses its version's threshold
+    segments: "list[ThresholdReport]"  # they are inside their version's, so that none is taken for it
 
     @classmethod
-    def of(cls, owner: Owner, state: ThresholdState) -> "ThresholdReport":
-        return cls(
-            model=owner.model,
-            version=owner.version or None,
-            decision=owner.decision,
-            sequence=state.sequence,
-            threshold=state.threshold,
-            recommended=state.recommended,
-            previous=state.previous,
-            pinned_at=None if state.pinned_at is None else format_time(state.pinned_at),
-        )
+    def listed(cls, states: States) -> "list[ThresholdReport]":
+        """In order. A segment whose version is not there is left out."""
+        versions: dict[Owner, ThresholdReport] = {}
+        for owner, state in sorted(states.items()):
+            report = cls(
+                model=owner.model,
+                version=owner.version or None,
+                decision=owner.decision,
+                sequence=state.sequence,
+                threshold=state.threshold,
+                recommended=state.recommended,
+                previous=state.previous,
+                pinned_at=None if state.pinned_at is None else format_time(state.pinned_at),
+                segment=owner.segment,
+                inherited=state.inherited,
+                segments=[],
+            )
+            if not owner.field:
+                versions[owner] = report
+            elif owner.whole in versions:
+                versions[owner.whole].segments.append(report)
+        return list(versions.values())
 
 
 class Report(Struct, frozen=True, kw_only=True):

@@ -10,6 +10,7 @@ from monitor.counts.cohorts import FLAGGED, SIDES, UNFLAGGED
 from monitor.counts.histogram import NEGATIVES, POSITIVES, UNLABELLED
 from monitor.counts.point import Point
 from monitor.engine.decider import Decider
+from monitor.engine.owner import Owner
 from monitor.engine.report import (
     DelayReport,
     GapReport,
@@ -20,7 +21,6 @@ from monitor.engine.report import (
     ThresholdReport,
     WindowReport,
 )
-from monitor.engine.thresholds import Owner
 from monitor.labels.estimate import Estimate
 from monitor.labels.estimator import Estimator
 from monitor.labels.warnings import InputWarning, version_warnings
@@ -40,9 +40,12 @@ def build_report(decider: Decider, observer: SeriesObserver | None = None) -> Re
         for decision in model_state.model.decision_names:
             for series in sorted(model_state.ledger.catalogue.numbers):  # each whole series comes before its segments
                 if not series.field:
-                    estimator = model_state.labels(decision, decider.now).of(series.version)
-                    warned += version_warnings(name, estimator, weights_mapped=weights_mapped)
-                listed.append(_series(decider, Owner(name, series.version, decision), series, estimator, observer))
+                    whole = model_state.labels(decision, decider.now).of(series.version)
+                    warned += version_warnings(name, whole, weights_mapped=weights_mapped)
+                    own = {each.value: each for each in whole.segments}
+                estimator = own.get(series.value, whole) if series.field == whole.model.thresholds_by else whole
+                owner = Owner(name, series.version, decision, series.field, series.value)
+                listed.append(_series(decider, owner, series, estimator, observer))
     return Report(
         now=format_time(decider.now),
         input=_input(decider),
@@ -75,30 +78,39 @@ def _input(decider: Decider) -> InputReport:
 
 def report_thresholds(decider: Decider) -> list[ThresholdReport]:
     """Those that have been published, or whose version is held. It may be called at any time."""
-    return [
-        ThresholdReport.of(owner, state)
-        for owner, state in sorted(decider.thresholds.states.items())
-        if state.sequence or owner.version in decider.models[owner.model].ledger.catalogue.versions
-    ]
+    states = decider.thresholds.states
+    held = {(name, version) for name, state in decider.models.items() for version in state.ledger.catalogue.versions}
+    published = {owner.whole for owner, state in states.items() if state.sequence}
+    return ThresholdReport.listed({at: states[at] for at in states if at.whole in published or at[:2] in held})
 
 
 def _series(
     decider: Decider, owner: Owner, series: Series, estimator: Estimator, observer: SeriesObserver | None
 ) -> SeriesReport:
     number, whole = estimator.windows.ledger.catalogue.numbers[series], not series.field
-    advice = decider.thresholds.recommendations.get(owner) if whole else None
-    recommended = advice.threshold if advice else None
+    advice = decider.thresholds.recommendations.get(owner)
+    mixed = estimator.mixed and series.field != estimator.model.thresholds_by  # its rows have several thresholds
+    recommended = advice.threshold if advice and not mixed else None
     estimates = [(span, estimator.estimate(number, span)) for span in spans(estimator.model, estimator.now)]
     stretch = estimator.latest
-    latest = stretch.estimate if whole else stretch.of_segment(number)
+    latest = stretch.estimate if number == estimator.series else stretch.of_segment(number)
+
+    def window(span: Span, estimate: Estimate) -> WindowReport:
+        if span.view == "latest" and (mixed or number != estimator.series):
+            judged, edge = stretch.of_segment(number) if whole else estimate, FLAGGED
+        else:
+            judged = estimator.judged(number, span) if mixed else estimate
+            edge = judged.histogram.edge(estimator.threshold)
+        return _window(estimator, number, span, estimate, judged, edge, recommended)
+
     report = SeriesReport(
         model=owner.model,
         version=owner.version or None,
         decision=owner.decision,
         segment=None if whole else {series.field: series.value},
         threshold=estimator.threshold,
-        windows=[_window(estimator, number, span, estimate, recommended) for span, estimate in estimates],
-        latest=_window(estimator, number, stretch.span, latest, recommended),
+        windows=[window(span, estimate) for span, estimate in estimates],
+        latest=window(stretch.span, latest),
         recommendation=advice,
         labels=_labels(estimator) if whole else None,
     )
@@ -108,12 +120,19 @@ def _series(
 
 
 def _window(
-    estimator: Estimator, series: int, span: Span, estimate: Estimate, recommended: float | None
+    estimator: Estimator,
+    series: int,
+    span: Span,
+    estimate: Estimate,
+    judged: Estimate,
+    edge: int,
+    recommended: float | None,
 ) -> WindowReport:
+    """`judged` has each row on its own threshold's side of `edge`."""
     histogram, goal = estimate.histogram, estimator.policy
     by_side = span.view == "latest" and series != estimator.series  # a segment's stretch is not counted by score
     served, disagreements = (None, None) if span.view == "latest" else _served(estimator, series, span)
-    in_force = estimate.point(goal, FLAGGED if by_side else histogram.edge(estimator.threshold))
+    in_force = judged.point(goal, edge)
     totals, (roc_auc, average_precision) = (
         histogram.rows.sum(axis=1).tolist(),
         (None, None) if by_side else estimate.ranking(),
@@ -127,7 +146,7 @@ def _window(
         covered=min(max(span.end - estimator.covered_from, 0) / span.window, 1),
         predictions=sum(totals),
         unlabelled=totals[UNLABELLED],
-        basis=estimate.basis,
+        basis=judged.basis,
         roc_auc=roc_auc,
         average_precision=average_precision,
         recommended=None if recommended is None else estimate.point(goal, histogram.edge(recommended)),

@@ -1,45 +1,25 @@
 """The thresholds of all models and versions: deciding on them, and keeping track of what was published."""
 
-import json
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from msgspec import to_builtins
 
-from monitor.alerts.alert import Alert
-from monitor.config.model import DEFAULT_DECISION, ModelConfig
+from monitor.config.model import ModelConfig
 from monitor.config.times import format_time, parse_time
 from monitor.decide.advice import advise
 from monitor.decide.recommend import Recommendation
 from monitor.decide.threshold_state import ThresholdState, ThresholdStates
-from monitor.engine.messages import Change, ThresholdMessage
+from monitor.engine.messages import Change, SegmentThresholdMessage, ThresholdMessage
 from monitor.engine.model_state import ModelState
-from monitor.errors import UsageError
+from monitor.engine.owner import Models, Owner
+from monitor.engine.wanted import States, configured, keeps_order, state_among, wanted_states
 from monitor.labels.estimate import Estimate
 
 _RECONFIGURED = "the configuration has changed"
-
-
-class Owner(NamedTuple):
-    """Whom a threshold belongs to."""
-
-    model: str
-    version: str
-    decision: str = DEFAULT_DECISION
-
-    @classmethod
-    def of(cls, message: ThresholdMessage | Alert) -> "Owner":
-        return cls(message.model, message.version or "", message.decision)
-
-    def is_in(self, models: Mapping[str, ModelConfig]) -> bool:
-        return self.model in models and self.decision in models[self.model].decision_names
-
-    def __str__(self) -> str:
-        return json.dumps([self.model, self.version or None, self.decision], separators=(",", ":"))
-
-
-Models = Mapping[str, ModelConfig]
+_INHERITED = "the segment uses its version's threshold"
+_NOT_HELD = "no prediction of this version or segment is held"
 
 
 class Thresholds:
@@ -61,18 +41,14 @@ class Thresholds:
 
     def changes(self, models: Models) -> dict[Owner, ThresholdState]:
         """What people have asked for and is not yet in force. It needs no counts and no now."""
-        wanted = {owner: _under(models[owner.model], owner, each) for owner, each in self.states.items()}
-        for owner in [owner for owner in wanted if not in_order(models[owner.model], owner, wanted)]:
-            # A newly configured threshold has crossed one that had moved, so all go back to their configured values.
-            fresh = ThresholdState.fresh(models[owner.model].policy(owner.version, owner.decision))
-            wanted[owner] = replace(fresh, sequence=wanted[owner].sequence)
+        wanted = wanted_states(self.states, models)
         return {owner: state for owner, state in wanted.items() if state != self.states[owner]}
 
     def urgent(self, models: Models, now: int, lost: Collection[Owner]) -> list[ThresholdMessage]:
         """The messages that wait for no sweep: people's changes, and thresholds that their topic has lost."""
         changes = self.changes(models)
         return [
-            self.message(owner, changes[owner], models, now, _RECONFIGURED)
+            self.message(owner, changes[owner], models, now, _INHERITED if changes[owner].inherited else _RECONFIGURED)
             if owner in changes
             else self.message(owner, state, models, now, "the threshold in force is published again")
             for owner, state in self.states.items()
@@ -94,11 +70,7 @@ class Thresholds:
         wanted = {owner: state.firm() for owner, state in (self.states | changes).items()}
         self.recommendations, self.estimates = {}, {}
         for name, version in held:
-            states = {decision: wanted[Owner(name, version, decision)] for decision in models[name].decision_names}
-            estimators = {decision: model_states[name].labels(decision, now).of(version) for decision in states}
-            for decision, advice in advise(estimators, states, caught_up).items():
-                self.recommendations[Owner(name, version, decision)] = advice
-                self.estimates[Owner(name, version, decision)] = estimators[decision].latest.estimate
+            self._advise(name, model_states[name], version, wanted, now, caught_up)
         due = [
             self._due(owner, state, models, now)
             for owner, state in wanted.items()
@@ -110,11 +82,16 @@ class Thresholds:
         self._announced |= set(map(Owner.of, messages))
 
     def adopt(self, messages: Iterable[ThresholdMessage]) -> None:
-        for message in messages:
-            known = self.states.get(Owner.of(message))
+        """Segments go first: a new one has used the threshold that its version had until now."""
+        for message in sorted(messages, key=lambda each: not isinstance(each, SegmentThresholdMessage)):
+            owner = Owner.of(message)
+            known, of_version = self.states.get(owner), self.states.get(owner.whole)
             if known is None or message.sequence >= known.sequence:
-                earlier = known.earlier_than(message.threshold, parse_time(message.at)) if known else ()
-                self.states[Owner.of(message)] = replace(state_of(message), earlier=earlier)
+                before = of_version if known is None or (known.inherited and not known.earlier) else known
+                earlier = before.earlier_than(message.threshold, parse_time(message.at)) if before else ()
+                state = state_of(message)
+                never_own = state.inherited and before is of_version
+                self.states[owner] = state if never_own else replace(state, earlier=earlier)
 
     def message(
         self,
@@ -127,8 +104,8 @@ class Thresholds:
         change: Change | None = None,
     ) -> ThresholdMessage:
         """The one that would put a state in force. A change that is not given is the configuration's."""
-        known = self.states[owner]
-        return ThresholdMessage(
+        known = state_among(self.states, owner, models[owner.model])
+        message = ThresholdMessage(
             model=owner.model,
             version=owner.version or None,
             decision=owner.decision,
@@ -146,19 +123,50 @@ class Thresholds:
             reason=reason,
             evidence=evidence or {},
         )
+        if owner.segment is None:
+            return message
+        shared = {name: value for name, value in message if name != "type"}
+        return SegmentThresholdMessage(**shared, segment=owner.segment, inherited=state.inherited)
+
+    def _advise(
+        self,
+        name: str,
+        model_state: ModelState,
+        version: str,
+        wanted: dict[Owner, ThresholdState],
+        now: int,
+        caught_up: bool,
+    ) -> None:
+        """A segment joins `wanted` once it has a recommendation that is not on hold."""
+        model = model_state.model
+        labels = {decision: model_state.labels(decision, now) for decision in model.decision_names}
+
+        def owner_of(decision: str, value: str) -> Owner:
+            return Owner(name, version, decision, (model.thresholds_by or "") if value else "", value)
+
+        def state(decision: str, value: str) -> ThresholdState:
+            return state_among(wanted, owner_of(decision, value), model)
+
+        for (decision, value), advice in advise(labels, version, state, caught_up).items():
+            owner = owner_of(decision, value)
+            self.recommendations[owner] = advice
+            self.estimates[owner] = labels[decision].of(version, value).latest.estimate
+            if not advice.hold:
+                wanted[owner] = state(decision, value)
 
     def _due(self, owner: Owner, state: ThresholdState, models: Models, now: int) -> ThresholdMessage | None:
         """Once in each process, and then whenever a value changes."""
-        advice = self.recommendations.get(owner)
+        advice, model = self.recommendations.get(owner), models[owner.model]
+        known = state_among(self.states, owner, model)
         if advice and advice.threshold != state.recommended:
             state = replace(state, recommended=advice.threshold, moved_at=now)
-        change, reason = None, advice.reason if advice else "no prediction of this version is held"
-        follows = state.pinned_at is None and models[owner.model].policy(owner.version, owner.decision).mode == "auto"
-        if follows and state.threshold != state.recommended:
-            moved = replace(state, threshold=state.recommended)
-            if in_order(models[owner.model], owner, self.states | {owner: moved}):  # a pin may be in the way
-                state, change = moved, Change(before=self.states[owner].threshold, by="auto", reason=reason)
-        if owner in self._announced and _values(state) == _values(self.states[owner]):
+        change, reason = None, advice.reason if advice else _INHERITED if state.inherited else _NOT_HELD
+        follows = state.pinned_at is None and model.policy(owner.version, owner.decision).mode == "auto"
+        if follows and (advice and not advice.hold if state.inherited else state.threshold != state.recommended):
+            moved = replace(state, threshold=state.recommended, inherited=False)
+            if keeps_order(model, owner, self.states | {owner: moved}):  # a pin may be in the way
+                state, change = moved, Change(before=known.threshold, by="auto", reason=reason)
+        if owner in self._announced and _values(state) == _values(known):
             self.states[owner] = state
             return None
         return self.message(owner, state, models, now, reason, to_builtins(advice.evidence) if advice else None, change)
@@ -167,11 +175,12 @@ class Thresholds:
 def by_model(states: Mapping[Owner, ThresholdState], models: Models) -> dict[str, ThresholdStates]:
     """The thresholds as a counter takes them."""
     in_use = _in_use(states, models)
-    return {name: _of_model(in_use, name) for name in models}
+    return {name: _of_model(in_use, name, model) for name, model in models.items()}
 
 
-def _of_model(states: Mapping[Owner, ThresholdState], model: str) -> ThresholdStates:
-    return {(owner.version, owner.decision): each for owner, each in states.items() if owner.model == model}
+def _of_model(states: States, name: str, model: ModelConfig) -> ThresholdStates:
+    counted = (owner for owner in states if owner.model == name and owner.field in ("", model.thresholds_by))
+    return {(owner.version, owner.decision, owner.value): states[owner] for owner in counted}
 
 
 def _in_use(states: Mapping[Owner, ThresholdState], models: Models) -> dict[Owner, ThresholdState]:
@@ -182,46 +191,6 @@ def _in_use(states: Mapping[Owner, ThresholdState], models: Models) -> dict[Owne
         for owner, state in states.items()
         if owner.is_in(models) and (state.sequence or owner.version or owner.model not in versioned)
     }
-
-
-def configured(models: Models, named_in: Models) -> dict[Owner, ThresholdState]:
-    """The models' thresholds, with no version and for each version that either configuration names."""
-    return {
-        Owner(name, version, decision): ThresholdState.fresh(model.policy(version, decision))
-        for name, model in models.items()
-        for version in ("", *model.versions, *named_in.get(name, model).versions)
-        for decision in model.decision_names
-    }
-
-
-def refuse_changes_out_of_bounds(before: Mapping[Owner, ThresholdState], models: Models) -> None:
-    """A first threshold may lie outside the guardrails' bounds, and comes in by steps. A change to one is a slip."""
-    for owner, state in before.items():
-        if owner.is_in(models):
-            policy = models[owner.model].policy(owner.version, owner.decision)
-            if policy.threshold != state.configured and not policy.guardrails.allow(policy.threshold):
-                raise UsageError(
-                    f"models.{owner.model}: the threshold of {owner} would change from {state.configured:g} to "
-                    f"{policy.threshold:g}, which is outside the guardrails' min_threshold and max_threshold; "
-                    "correct it, or widen them"
-                )
-
-
-def _under(model: ModelConfig, owner: Owner, state: ThresholdState) -> ThresholdState:
-    """One outside the range of the scores goes back to the configured value."""
-    policy, (low, top) = model.policy(owner.version, owner.decision), model.threshold_range
-    if low <= state.threshold <= top and low <= state.recommended <= top:
-        return state.under(policy)
-    return replace(ThresholdState.fresh(policy), sequence=state.sequence)
-
-
-def in_order(model: ModelConfig, version_of: Owner, states: Mapping[Owner, ThresholdState]) -> bool:
-    """Whether the thresholds of one version's decisions rise as the configured ones do."""
-    thresholds = [
-        states[owner].threshold if owner in states else model.policy(owner.version, owner.decision).threshold
-        for owner in (version_of._replace(decision=name) for name in model.decision_names)
-    ]
-    return thresholds == sorted(thresholds)
 
 
 def state_of(message: ThresholdMessage) -> ThresholdState:
@@ -236,14 +205,17 @@ def state_of(message: ThresholdMessage) -> ThresholdState:
         previous=message.previous,
         pinned_at=None if message.pinned_at is None else parse_time(message.pinned_at),
         approved=message.approved,
+        inherited=isinstance(message, SegmentThresholdMessage) and message.inherited,
     )
 
 
 def _configured_change(known: ThresholdState, state: ThresholdState) -> Change | None:
-    if (state.threshold, state.pinned_at) != (known.threshold, known.pinned_at):
+    if known.inherited and state.inherited:  # any change is its version's
+        return None
+    if (state.threshold, state.pinned_at, state.inherited) != (known.threshold, known.pinned_at, known.inherited):
         return Change(before=known.threshold, by="configuration", reason=_RECONFIGURED)
     return None if known.sequence else Change(before=None, by="configuration", reason="the first threshold")
 
 
-def _values(state: ThresholdState) -> tuple[float, float, float, str | None]:
-    return state.threshold, state.recommended, state.configured, state.mode
+def _values(state: ThresholdState) -> tuple[float, float, float, str | None, bool]:
+    return state.threshold, state.recommended, state.configured, state.mode, state.inherited

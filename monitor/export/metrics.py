@@ -70,11 +70,14 @@ def render_thresholds(thresholds: list[ThresholdReport]) -> bytes:
 
 def _thresholds(samples: Samples, thresholds: list[ThresholdReport]) -> None:
     for threshold in thresholds:
-        labels = owner_labels(threshold)
-        samples.add("threshold", labels | {"point": "current"}, threshold.threshold)
-        samples.add("threshold", labels | {"point": "recommended"}, threshold.recommended)
+        labels, family = owner_labels(threshold), "threshold"
+        for field, value in (threshold.segment or {}).items():
+            labels, family = labels | {"segment": field, "value": value}, "segment_threshold"
+        samples.add(family, labels | {"point": "current"}, threshold.threshold)
+        samples.add(family, labels | {"point": "recommended"}, threshold.recommended)
         if threshold.pinned_at:
             samples.add("pinned_timestamp_seconds", labels, parse_time(threshold.pinned_at) / SECOND)
+        _thresholds(samples, threshold.segments)
 
 
 def owner_labels(owner: SeriesReport | ThresholdReport | Alert) -> dict[str, str]:

@@ -32,6 +32,7 @@ def report_tables(report: Report, backtests: Iterable[Backtest] = ()) -> Rendera
             tuned = min(range(len(whole.windows)), key=lambda index: whole.windows[index].start)
             rows = [(segment_name(series), series.windows[tuned]) for series in segments]
             parts += [Text(), _windows(f"{whole.windows[tuned].window} settled", rows)]
+            parts += [part for series in segments if series.recommendation for part in (Text(), _heading(series))]
     if not report.series:
         parts.append(Text("No window holds a prediction."))
     if report.alerts:
@@ -84,7 +85,7 @@ def _name(series: SeriesReport | Alert | Backtest) -> str:
 
 
 def _heading(series: SeriesReport) -> Text:
-    heading = printable(_name(series))
+    heading = printable(f"{_name(series)} {segment_name(series)}".rstrip())
     heading.stylize("bold")
     heading.append(f" at threshold {series.threshold:g}")
     if advice := series.recommendation:

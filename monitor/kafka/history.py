@@ -9,8 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from monitor.config.kafka import KafkaConfig
 from monitor.config.times import MILLISECOND, format_time, parse_time, wall_clock
-from monitor.engine.messages import Change, Time, Writer
-from monitor.engine.thresholds import Models, Owner
+from monitor.engine.messages import Change, Segment, Time, Writer
+from monitor.engine.owner import Models, Owner
 from monitor.kafka.admin import KafkaAdmin
 from monitor.kafka.optional_topic import OptionalTopic
 from monitor.kafka.outputs import Outputs, TopicUpdate
@@ -22,12 +22,13 @@ class HistoryEntry(Change):
     model: str
     version: str | None
     decision: str
+    segment: Segment | None = None
     sequence: int
     after: float = Field(alias="to")
 
     @property
     def owner(self) -> Owner:
-        return Owner(self.model, self.version or "", self.decision)
+        return Owner(self.model, self.version or "", self.decision).within(self.segment)
 
 
 class _Followed(BaseModel):
@@ -36,10 +37,12 @@ class _Followed(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
     schema_: Literal[1] = Field(alias="schema")
-    type: Literal["threshold"]
+    type: Literal["threshold", "segment_threshold"]
     model: str
     version: str | None = None
     decision: str
+    segment: Segment | None = None
+    inherited: bool = False
     sequence: int
     threshold: float
     at: str = ""
@@ -62,18 +65,20 @@ class ChangeFinder:
                 message = _Followed.model_validate_json(value)
                 if change := self._change(message):
                     fields = message.model_dump(include={"model", "version", "decision", "sequence"})
+                    key = json.dumps([*fields.values(), message.at, *filter(None, [message.segment])]).encode()
+                    fields["segment"] = message.segment
                     at = format_time(timestamp * MILLISECOND if timestamp > 0 else wall_clock())
                     entry = HistoryEntry(**change.model_dump(), **fields, at=at, after=message.threshold)
-                    yield json.dumps([*fields.values(), message.at]).encode(), entry
+                    yield key, entry
 
     def _change(self, message: _Followed) -> Change | None:
-        owner = Owner(message.model, message.version or "", message.decision)
+        owner = Owner(message.model, message.version or "", message.decision).within(message.segment)
         if (last := self._last.get(owner)) and message.sequence <= last.sequence:
             return None
         self._last[owner] = message
         if last and message.change:
             return message.change.model_copy(update={"before": last.threshold})
-        if last and last.threshold != message.threshold:
+        if last and last.threshold != message.threshold and not (last.inherited and message.inherited):
             return Change(before=last.threshold, by="repair" if message.writer else "unknown", reason=message.reason)
         return message.change
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from kafka import OffsetAndMetadata, TopicPartition
 from pydantic import ValidationError
 
-from monitor.engine.messages import ThresholdMessage
-from monitor.engine.thresholds import Owner
+from monitor.engine.messages import SegmentThresholdMessage, ThresholdMessage
+from monitor.engine.owner import Owner
 from monitor.kafka.admin import KafkaAdmin
 from monitor.kafka.reader import Partition
 
@@ -69,27 +69,34 @@ class Outputs(KafkaAdmin):
 def _note(found: dict[Owner, LastPublished], key: bytes | None, value: bytes | None) -> None:
     """Followers go by a message's fields, and compaction by its key. So a record may bear on two thresholds."""
     match _parsed(key):
-        case [str(model), str() | None as version, str(decision)]:
-            found.setdefault(Owner(model, version or "", decision), LastPublished()).message = None
+        case [*names] if len(names) <= 4 and (owner := _owner(*names)):
+            found.setdefault(owner, LastPublished()).message = None
     match fields := _parsed(value):
-        case {
-            "schema": 1,
-            "type": "threshold",
-            "model": str(model),
-            "decision": str(decision),
-            "sequence": int(number),
-        }:
-            if not isinstance(version := fields.get("version") or "", str):
+        case {"schema": 1, "type": "threshold" | "segment_threshold" as kind, "sequence": int(number)}:
+            segment = [] if kind == "threshold" else [fields.get("segment")]
+            if not (
+                owner := _owner(fields.get("model"), fields.get("version") or "", fields.get("decision"), *segment)
+            ):
                 return
-            entry = found.setdefault(Owner(model, version, decision), LastPublished())
+            entry = found.setdefault(owner, LastPublished())
             if number > entry.sequence:
                 entry.sequence, entry.threshold = number, fields.get("threshold")
             try:
-                message = ThresholdMessage.model_validate_json(value or b"")
+                message = (SegmentThresholdMessage if segment else ThresholdMessage).model_validate_json(value or b"")
                 followed = (message.sequence, message.threshold) == (entry.sequence, entry.threshold)
                 entry.message = message if followed else None
             except (ValidationError, OverflowError):
                 entry.message = None
+
+
+def _owner(*names: object) -> Owner | None:
+    match names:
+        case [str(model), str() | None as version, str(decision)]:
+            return Owner(model, version or "", decision)
+        case [*whole, dict(segment)] if len(segment) == 1 and all(segment) and (owner := _owner(*whole)):
+            (value,) = segment.values()
+            return owner.within(segment) if value and isinstance(value, str) else None
+    return None
 
 
 def _parsed(text: bytes | None) -> Any:

@@ -12,7 +12,8 @@ from monitor.decide.threshold_state import ThresholdState
 from monitor.engine.announcements import Announcements
 from monitor.engine.decider import Decider
 from monitor.engine.messages import AlertMessage, ThresholdMessage, Writer
-from monitor.engine.thresholds import Owner
+from monitor.engine.owner import Owner
+from monitor.engine.wanted import state_among
 from monitor.intake.rejects import printable
 from monitor.kafka.admin import KafkaAdmin
 from monitor.kafka.history import HistoryWriter
@@ -188,9 +189,7 @@ class Publisher:
             if message and writer and self.opened and self._standby.yields_to(writer, owner.model):
                 adopted.append(message)
             elif published or found.sequence:
-                states.setdefault(
-                    owner, ThresholdState.fresh(models[owner.model].policy(owner.version, owner.decision))
-                )
+                states[owner] = state_among(states, owner, models[owner.model])
                 disturbed += [] if owner in self._lost else [(owner, found)]
                 self._lost.add(owner)
         self._lost -= set(map(Owner.of, adopted))

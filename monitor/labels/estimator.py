@@ -1,12 +1,13 @@
 """The estimates of one version and decision, for any window of its whole series or of a segment."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
+from monitor.counts.arrays import Floats, Ints
 from monitor.counts.cohorts import FLAGGED, UNFLAGGED, Cohorts
-from monitor.counts.histogram import NEGATIVES, UNLABELLED, Histogram
+from monitor.counts.histogram import NEGATIVES, POSITIVES, UNLABELLED, Histogram
 from monitor.counts.occupied import occupied
 from monitor.labels import selection
 from monitor.labels.correction import Correction, Pending
@@ -16,6 +17,7 @@ from monitor.labels.latest import LatestStretch
 from monitor.labels.outages import Outage
 from monitor.labels.selection import Doubt
 from monitor.labels.statistics import LabelStatistics
+from monitor.window.series import OTHER, Series
 from monitor.window.spans import Span, span
 
 _LOPSIDED = 0.1  # the coverage of unflagged predictions over that of flagged ones
@@ -39,24 +41,34 @@ class PeriodEstimator:
 
 
 class Estimator:
-    """Each part is worked out when first needed. It is good only until the counts change."""
+    """For the rows of one threshold: a version's, or those with one `value` of `thresholds_by`.
 
-    def __init__(self, labels: "ModelLabels", version: str) -> None:
-        self.labels, self.statistics, self.version = labels, labels.statistics, version
+    Each part is worked out when first needed. It is good only until the counts change.
+    """
+
+    def __init__(self, labels: "ModelLabels", version: str, value: str = "") -> None:
+        self.labels, self.statistics, self.version, self.value = labels, labels.statistics, version, value
         statistics = self.statistics
         self.model, self.windows, self.sides = statistics.model, statistics.windows, statistics.sides
         self.decision, self.now, self.tuned_span = statistics.decision, statistics.now, statistics.tuned_span
-        self.series = self.windows.ledger.catalogue.versions[version]
-        self.policy, self.threshold = self.model.policy(version, self.decision), self.sides.in_force.of(version)
+        self.series = self.windows.ledger.catalogue.numbers[self._series_in(version)]
+        self.policy, self.threshold = self.model.policy(version, self.decision), self.sides.in_force.of(version, value)
+        self.policy = self.policy.without_flag_budget() if value else self.policy  # that is shared
+        self.mixed = not value and bool(self.sides.in_force.of_segments(version))  # whether some rows have another
         self._last: tuple[int, Span, Estimate] | None = None  # a settled view is asked for again by the recent one
         self._cluster_sizes: dict[Span, float] = {}
 
     @cached_property
     def tuned(self) -> Estimate:
         """The longest settled window of the whole series. Smaller samples inherit what it shows of selection."""
-        labelling = during(self.labels.labelling, self.outages, self.tuned_span.start, self.tuned_span.end)
+        labelling = self.labels.of(self.version).labelling if self.value else self.labels.labelling
+        labelling = during(labelling, self.outages, self.tuned_span.start, self.tuned_span.end)
+        heard = self.cohorts.sums.rows[self.cohorts.starts < self.tuned_span.end, :, NEGATIVES].sum(axis=0)
+        if self.mixed:  # selection shows at the thresholds that rows were judged by
+            judged = self._histogram(self.series, self.tuned_span, judged=True)
+            doubt = estimate_whole(judged, judged.edge(self.threshold), labelling, heard).doubt
+            labelling = replace(labelling, doubt=doubt)
         counts = self._histogram(self.series, self.tuned_span)
-        heard = self.statistics.settled[self.statistics.versions.index(self.version), :, NEGATIVES]
         return estimate_whole(counts, counts.edge(self.threshold), labelling, heard)
 
     @cached_property
@@ -67,18 +79,38 @@ class Estimator:
         return self.latest.over(self.latest.slots.starts + self.latest.slots.width <= self.tuned_span.end)
 
     @cached_property
+    def segments(self) -> list["Estimator"]:
+        """Of a version: the values of `thresholds_by` that have a threshold, or the positives for one."""
+        if self.value or not (field := self.model.thresholds_by):
+            return []
+        numbers, own = self.windows.ledger.catalogue.numbers, self.sides.in_force.of_segments(self.version)
+        held = sorted(each for each in numbers if each[:2] == (self.version, field) and each.value != OTHER)
+        counted = self.sides.stacked(np.array([numbers[each] for each in held], np.intp), self.cohorts.starts)
+        enough = counted.rows[..., POSITIVES].sum(axis=(1, 2)) >= self.policy.guardrails.min_positives
+        chosen = (each.value for each, has in zip(held, enough, strict=True) if has or each.value in own)
+        return [self.labels.of(self.version, value) for value in chosen]
+
+    def in_force_at(self, times: Ints) -> Floats:
+        return self.sides.in_force.at(self.version, times, self.value)
+
+    @cached_property
     def covered_from(self) -> int:
         """Nothing is known of the time before: it has expired, or precedes the stream."""
         return max(self.windows.ledger.floor, self.windows.began_at(self.now))
 
     @cached_property
     def cohorts(self) -> Cohorts:
-        """All that the whole series holds."""
+        """All that its series holds."""
+        if self.value:
+            return self.sides.cohorts(self.series, self.tuned_span.start, self.latest.end)
         return self.statistics.cohorts(self.version)
 
     @cached_property
     def correction(self) -> Correction | None:
-        return self.statistics.correction(self.version)
+        if not self.value:
+            return self.statistics.correction(self.version)
+        shared = self.labels.of(self.version).correction
+        return shared and replace(shared, served=self.in_force_at(self.cohorts.starts))
 
     @cached_property
     def latest(self) -> LatestStretch:
@@ -91,7 +123,9 @@ class Estimator:
 
     @cached_property
     def reference(self) -> "Estimator":
-        return self.labels.of(self.statistics.reference_version(self.version))
+        version = self.statistics.reference_version(self.version)
+        held = self._series_in(version) in self.windows.ledger.catalogue.numbers
+        return self.labels.of(version, self.value) if held else self
 
     @property
     def periods(self) -> PeriodEstimator:
@@ -107,6 +141,14 @@ class Estimator:
             as_settled = self._histogram(series, window, as_settled=True) if unsettled else counts
             self._last = series, window, self._of(series, window, counts, as_settled, by_score=True)
         return self._last[2]
+
+    def judged(self, series: int, window: Span) -> Estimate:
+        """Like `estimate`, with each row judged by its own threshold. It is good only at `threshold`."""
+        if not self.mixed:
+            return self.estimate(series, window)
+        counts = self._histogram(series, window, judged=True)
+        as_settled = self._histogram(series, window, judged=True, as_settled=True)
+        return self._of(series, window, counts, as_settled, by_score=True)
 
     def served(self, series: int, window: Span) -> Estimate | None:
         """The decisions as they were served, with the threshold at edge 1. None unless some prediction says."""
@@ -141,15 +183,20 @@ class Estimator:
     def outages(self) -> tuple[Outage, ...]:
         return tuple(self.labels.history.outages)
 
-    def _histogram(self, series: int, window: Span, *, as_settled: bool = False) -> Histogram:
+    def _series_in(self, version: str) -> Series:
+        return Series(version, self.model.thresholds_by or "", self.value) if self.value else Series(version)
+
+    def _histogram(self, series: int, window: Span, *, as_settled: bool = False, judged: bool = False) -> Histogram:
         """One id's predictions share their outcome, so at worst they tell as much as one (Kish's design effect)."""
-        histogram = self.windows.histogram(series, window, as_settled=as_settled)
+        read = partial(self.windows.judged, self.version, self.decision) if judged else self.windows.histogram
+        histogram = read(series, window, as_settled=as_settled)
         if series != self.series:  # a segment is read at one threshold only
             histogram = occupied(histogram, [histogram.edge(self.threshold)])
         if not self.model.recurring_ids:
             return histogram
         if window not in self._cluster_sizes:
-            self._cluster_sizes[window] = self.windows.ledger.cluster_size(self.series, window.start, window.end)
+            whole = self.labels.of(self.version).series
+            self._cluster_sizes[window] = self.windows.ledger.cluster_size(whole, window.start, window.end)
         squares = histogram.squares * self._cluster_sizes[window]
         return replace(histogram, weights=histogram.weights.astype(np.float64), squares=squares)
 
@@ -159,12 +206,12 @@ class ModelLabels:
 
     def __init__(self, statistics: LabelStatistics, history: LabelHistory) -> None:
         self.statistics, self.history = statistics, history
-        self._estimators: dict[str, Estimator] = {}
+        self._estimators: dict[tuple[str, str], Estimator] = {}
 
-    def of(self, version: str) -> Estimator:
-        if version not in self._estimators:
-            self._estimators[version] = Estimator(self, version)
-        return self._estimators[version]
+    def of(self, version: str, value: str = "") -> Estimator:
+        if (version, value) not in self._estimators:
+            self._estimators[version, value] = Estimator(self, version, value)
+        return self._estimators[version, value]
 
     @cached_property
     def unmatched(self) -> Doubt | None:

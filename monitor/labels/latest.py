@@ -184,7 +184,7 @@ class LatestStretch:
         cuts = cohorts.starts.searchsorted(np.append(slots.starts, slots.starts[-1] + width))
         shares = self._statistics.arrivals(estimator.version).by_block(cohorts, cuts[cuts < len(cohorts)]).share
         shares = shares[:, : len(slots.starts)][:, which, None]
-        served = slots.edges >= estimator.sides.in_force.at(estimator.version, slots.starts[which])[:, None]
+        served = slots.edges >= estimator.in_force_at(slots.starts[which])[:, None]
         of_negatives, of_positives = (
             np.where(served, shares[2 + kind], shares[kind]) for kind in (NEGATIVES, POSITIVES)
         )

@@ -58,7 +58,7 @@ def shift_before(stretch: LatestStretch) -> Shift | None:
     after = stretch.since_the_shift.histogram
     old, new = (_Scores.of(each.edges, each.rows.sum(axis=0)) for each in (before.histogram, after))
 
-    served = float(estimator.sides.in_force.at(estimator.version, slots.starts[[segment.stop - 1]])[0])
+    served = float(estimator.in_force_at(slots.starts[[segment.stop - 1]])[0])
     rate = old.flag_rate(served)
     restoring = _restoring(old, new, served, estimator.model.score_range)
     shift = Shift(

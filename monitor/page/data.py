@@ -8,9 +8,9 @@ from monitor.counts.curve import Curve
 from monitor.decide.traffic import newest_traffic
 from monitor.engine.decider import Decider
 from monitor.engine.history import ResolvedAlert, ThresholdChange
+from monitor.engine.owner import Owner
 from monitor.engine.report import Report, SeriesReport
 from monitor.engine.reporting import build_report
-from monitor.engine.thresholds import Owner
 from monitor.labels.delays import DelayModel
 from monitor.labels.estimate import Estimate
 from monitor.labels.estimator import Estimator, PeriodEstimator
@@ -63,7 +63,9 @@ def build_page_data(engine: Decider) -> PageData:
         grid, feed = estimator.windows.grid.edges, estimator.statistics.feed
         *windows, latest = estimates
         shown = SeriesData(series, [WindowData.of(each, grid, estimator.policy) for each in windows])
-        shown.windows.append(WindowData.of(latest, None if series.segment else grid, estimator.policy))
+        shown.windows.append(
+            WindowData.of(latest, None if series.segment and not estimator.value else grid, estimator.policy)
+        )
         owner = Owner(series.model, estimator.version, series.decision)
         if series.segment:
             versions[owner].segments.append(shown)

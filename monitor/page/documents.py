@@ -15,8 +15,8 @@ from monitor.config.times import SECOND, parse_time
 from monitor.counts.cohorts import FLAGGED, SIDES
 from monitor.counts.histogram import NEGATIVES, POSITIVES
 from monitor.engine.backtest import Backtest
+from monitor.engine.owner import Owner
 from monitor.engine.report import SeriesReport, ThresholdReport, WindowReport
-from monitor.engine.thresholds import Owner
 from monitor.page.data import HistoryData, PageData, SeriesData, VersionData
 
 Document = dict[str, Any]
@@ -58,7 +58,8 @@ def _model_id(owner: Owner) -> str:
 
 
 def _naming(owner: Owner) -> Document:
-    return {"id": _id(owner), "model_id": _model_id(owner), **owner._asdict(), "version": owner.version or None}
+    names = {"model": owner.model, "version": owner.version or None, "decision": owner.decision}
+    return {"id": _id(owner), "model_id": _model_id(owner), **names}
 
 
 def _fields(report: object, names: Sequence[str]) -> Document:
@@ -96,6 +97,8 @@ def _card(data: PageData, owner: Owner) -> Document:
     return {
         "threshold": (in_force or series).threshold,
         "counted_at": series.threshold,
+        "thresholds_by": history.model.thresholds_by,
+        "own_thresholds": sum(not each.inherited for each in in_force.segments) if in_force else 0,
         "pinned_at": in_force and in_force.pinned_at,
         **_fields(_policy(data, owner), ("mode", "objective")),
         "recommendation": series.recommendation and _fields(series.recommendation, _ADVICE),
@@ -128,7 +131,8 @@ def _lifetime(history: HistoryData) -> Document:
 
 def _series(data: PageData, owner: Owner, shown: SeriesData) -> Document:
     version, series = data.versions[owner], shown.report
-    advice, listed = version.whole.report.recommendation, version.segments if shown is version.whole else []
+    advice = series.recommendation or version.whole.report.recommendation
+    listed = version.segments if shown is version.whole else []
     return {
         "goal": _policy(data, owner).model_dump(include={"objective", "beta", "costs", "constraints"}),
         "range": data.histories[owner].model.score_range,

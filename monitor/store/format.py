@@ -9,7 +9,7 @@ from monitor.alerts.alert import Alert
 from monitor.decide.threshold_state import ThresholdState
 from monitor.engine.counter import CounterState
 from monitor.engine.decider import DeciderState
-from monitor.engine.thresholds import Owner
+from monitor.engine.owner import Owner
 from monitor.kafka.bookmarks import Bookmarks
 from monitor.window.ledger import LedgerState
 from monitor.window.series import Series

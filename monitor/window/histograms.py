@@ -10,9 +10,10 @@ from monitor.counts.histogram import Histogram
 from monitor.window.cohorts import cohort_width
 from monitor.window.counted import CLASSES, Counted
 from monitor.window.grid import Grid
+from monitor.window.in_force import InForce
 from monitor.window.ledger import Ledger
 from monitor.window.score_history import ScoreHistory
-from monitor.window.sides import InForce, Sides
+from monitor.window.sides import Sides
 from monitor.window.spans import Span, tuned_span
 from monitor.window.strays import MOST_STRAYS, first_busy
 from monitor.window.tally import Tally
@@ -136,6 +137,11 @@ class Windows:
         """With `as_settled`, silence counts as it will once all of the span has settled."""
         return self.grid.histogram(self._zones.by_class(self._scores, series, span, as_settled))
 
+    def judged(self, version: str, decision: str, series: int, span: Span, *, as_settled: bool = False) -> Histogram:
+        """Like `histogram`, but good only at the version's threshold, which there stands for each row's own."""
+        sums = self._zones.by_class(self._scores, series, span, as_settled)
+        return self.grid.histogram(self.sides[decision].as_judged(sums, version, series, span, as_settled=as_settled))
+
     def _move(self, addresses: Ints, old: Ints, new: Ints) -> None:
         if (lacking := self.ledger.catalogue.bound - len(self._held)) > 0:
             self._held = np.pad(self._held, (0, lacking))
@@ -162,7 +168,7 @@ class Windows:
         for series in rows.series:  # NO_SERIES is counted too, and never read
             self._scores.add(series, cells, signs, rows.sums)
         for sides in self.sides.values():
-            sides.add_served(rows, places, signs)
+            sides.add_by_zone(rows, places, signs)
 
     def _tally_by_sides(self, rows: Counted, signs: Ints) -> None:
         """`signs` say which rows enter the windows, and which leave them."""

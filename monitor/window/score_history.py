@@ -1,4 +1,4 @@
-"""Running counts of whole series by time and coarse score: what shows when the scores, or their meaning, changed."""
+"""Running counts by time and coarse score: what shows when the scores, or their meaning, changed."""
 
 import math
 from collections.abc import Collection
@@ -41,19 +41,22 @@ def slot_width(model: ModelConfig) -> int:
 
 
 class ScoreHistory:
-    """Every band begins at an edge of the grid, and one begins at each of `thresholds`."""
+    """Of each series that may have a threshold. Bands begin at edges of the grid, and one at each of `thresholds`."""
 
     def __init__(self, model: ModelConfig, grid: Grid, thresholds: Collection[float]) -> None:
         wanted = [grid.edges[0], *(grid.low + (grid.high - grid.low) * _BANDS), *thresholds]
         self.first_bins = np.unique(grid.edges[:-1].searchsorted(wanted).clip(max=len(grid.edges) - 2))
         self._band_of_bin = self.first_bins.searchsorted(np.arange(len(grid.edges)), "right") - 1
         self._edges, self._ring = grid.edges[self.first_bins], Ring(retention(model), slot_width(model))
+        self._columns = [0, *([1 + model.segments.index(model.thresholds_by)] if model.thresholds_by else ())]
         self.tally = Tally(self._ring.size, CLASSES, len(self.first_bins))
 
     def add(self, rows: Counted, signs: Ints) -> None:
         """No row may be later than every window."""
         places = self._ring.places(rows.second) * CLASSES + rows.kind
-        self.tally.add(rows.series[0], places * len(self._edges) + self._band_of_bin.take(rows.bin), signs, rows.sums)
+        cells = places * len(self._edges) + self._band_of_bin.take(rows.bin)
+        for column in self._columns:
+            self.tally.add(rows.series[column], cells, signs, rows.sums)
 
     def read(self, series: int, start: int, end: int) -> Slots:
         starts = self._ring.starts(start, end)

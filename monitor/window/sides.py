@@ -1,54 +1,23 @@
 """The running counts that tell flagged from unflagged, by one decision's thresholds in force."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 
 import numpy as np
 
 from monitor.config.times import SECOND
-from monitor.counts.arrays import Array, Floats, Ints
+from monitor.counts.arrays import Array, Ints
 from monitor.counts.cohorts import SIDES, Cohorts
 from monitor.counts.sums import Sums
 from monitor.intake.batch import FALSE, NOT_GIVEN
 from monitor.window.cohorts import ArrivalCounts, CohortCounts
 from monitor.window.counted import CLASSES, Counted, merge_unobservable
 from monitor.window.grid import Grid
+from monitor.window.in_force import InForce
 from monitor.window.ledger import Ledger
+from monitor.window.series import Series
 from monitor.window.spans import Span
 from monitor.window.tally import Tally
 from monitor.window.zones import Zones
-
-
-@dataclass(frozen=True)
-class InForce:
-    """One decision's threshold in each version."""
-
-    default: float
-    configured: Mapping[str, float]
-    standing: Mapping[str, float]
-    earlier: Mapping[str, Sequence[tuple[int, float]]]  # the thresholds before that, each as (its end, its value)
-
-    def of(self, version: str) -> float:
-        return self.standing.get(version, self.configured.get(version, self.default))
-
-    def at(self, version: str, times: Ints) -> Floats:
-        """What was in force at these times."""
-        earlier = self.earlier.get(version, ())
-        ends, thresholds = [end for end, _ in earlier], [*(threshold for _, threshold in earlier), self.of(version)]
-        return np.take(thresholds, np.searchsorted(ends, times, "right"))
-
-    @property
-    def moved(self) -> list[tuple[str, float, list[tuple[int, float]]]]:
-        """The versions that have, or once had, other thresholds than are configured; in order, each with those."""
-        return [
-            (version, value, list(self.earlier.get(version, ())))
-            for version, value in sorted(self.standing.items())
-            if value != self.configured.get(version, self.default) or self.earlier.get(version)
-        ]
-
-    @property
-    def every(self) -> set[float]:
-        return {self.default, *self.configured.values(), *self.standing.values()}
 
 
 class Sides:
@@ -58,16 +27,26 @@ class Sides:
         self.in_force = in_force
         self._catalogue, self._grid, self._zones = ledger.catalogue, grid, zones
         self._served = Tally(len(zones), CLASSES, len(SIDES), len(SIDES))
+        self._field = ledger.model.thresholds_by or ""
+        self._column = 1 + ledger.model.segments.index(self._field) if self._field else 0  # among a row's series
+        self._segments = [key for key in in_force.standing if key[1]]
+        self._overruled = Tally(len(zones), CLASSES, len(grid.edges))  # put on the other side by their segment
         self._cohorts = CohortCounts(ledger.model)
         self._crossed = CohortCounts(ledger.model)  # rows that an earlier threshold put on the other side
         self.arrivals = ArrivalCounts(ledger.model)
 
     @property
     def tallies(self) -> list[Tally]:
-        return [self._served, self._cohorts.tally, *self.arrivals.tallies, self._crossed.tally]
+        return [self._served, self._cohorts.tally, *self.arrivals.tallies, self._crossed.tally, self._overruled]
 
-    def add_served(self, rows: Counted, places: Ints, signs: Ints) -> None:
+    def add_by_zone(self, rows: Counted, places: Ints, signs: Ints) -> None:
         """`places` are the zones less 1."""
+        if self._segments:
+            chosen = np.flatnonzero(self._of(rows) != self._of(rows, by_version=True))
+            cells = ((places * CLASSES + rows.kind) * len(self._grid.edges) + rows.bin)[chosen]
+            sums = {name: values[chosen] for name, values in rows.sums.items()}
+            for series in rows.series[: self._column] + rows.series[self._column + 1 :]:
+                self._overruled.add(series[chosen], cells, signs[chosen], sums)
         if rows.served is not None:
             cells = ((places * CLASSES + rows.kind) * 2 + (rows.served != FALSE)) * 2 + self._of(rows)
             for series in rows.series:
@@ -88,6 +67,24 @@ class Sides:
         sums = self._zones.by_class(self._served, series, span, as_settled) if self._served.nbytes else None
         return sums if sums and sums.rows.any() else None
 
+    def as_judged(self, sums: Sums, version: str, series: int, span: Span, *, as_settled: bool) -> Sums:
+        """A window's sums by [class, bin], such that the version's threshold flags what each row's own does.
+
+        A row that its segment's threshold puts on the other side is moved to the nearest bin on that side.
+        This is not for the segments of `thresholds_by` themselves, each of which has one threshold.
+        """
+        edge = int(self._grid.edges.searchsorted(self.in_force.of(version)))
+        overruled = self._zones.by_class(self._overruled, series, span, as_settled)
+
+        def moved(cells: Array, crossing: Array | None) -> Array:
+            if crossing is not None:
+                cells = cells - crossing
+                cells[:, edge] += crossing[:, :edge].sum(axis=1)
+                cells[:, edge - 1] += crossing[:, edge:].sum(axis=1)
+            return np.round(cells, 9)
+
+        return sums.map(moved, overruled)
+
     def cohorts(
         self, series: int, start: int, end: int, by_class: Callable[[Array], Array] = merge_unobservable
     ) -> Cohorts:
@@ -105,17 +102,32 @@ class Sides:
 
     def _as_served(self, rows: Counted, sides: Ints) -> Ints:
         """Each row's side when it was predicted. That, and not today's threshold, decided how soon its label came."""
-        for version, earlier in self.in_force.earlier.items():
-            if earlier and version in self._catalogue.versions:
-                own = (rows.series[0] == self._catalogue.versions[version]) & (rows.second < earlier[-1][0] // SECOND)
+        as_served = sides
+        for (version, value), earlier in sorted(self.in_force.earlier.items()):  # a version before its segments
+            if (earlier or value) and (number := self._number(version, value)):
+                own = rows.series[self._column if value else 0] == number
+                if not value:
+                    own &= rows.second < earlier[-1][0] // SECOND
                 if len(places := np.flatnonzero(own)):
-                    sides = sides.copy()
-                    sides[places] = rows.score[places] >= self.in_force.at(version, rows.second[places] * SECOND)
-        return sides
+                    as_served = sides.copy() if as_served is sides else as_served
+                    served = self.in_force.at(version, rows.second[places] * SECOND, value)
+                    as_served[places] = rows.score[places] >= served
+        return as_served
 
-    def _of(self, rows: Counted) -> Ints:
+    def _of(self, rows: Counted, *, by_version: bool = False) -> Ints:
         """Each row's side."""
         versions, threshold = self._catalogue.versions, self.in_force.of
         edges = np.zeros(max(versions.values(), default=0) + 1, np.intp)
         edges[list(versions.values())] = self._grid.edges.searchsorted(list(map(threshold, versions)))
-        return (rows.bin >= edges.take(rows.series[0], mode="clip")).view(np.int8)
+        edges = edges.take(rows.series[0], mode="clip")
+        if self._segments and not by_version:
+            own = np.zeros(self._catalogue.bound, np.intp)  # by series; no threshold is at edge 0
+            for key in self._segments:
+                if number := self._number(*key):
+                    own[number] = self._grid.edges.searchsorted(threshold(*key))
+            own = own.take(rows.series[self._column], mode="clip")
+            edges = np.where(own, own, edges)
+        return (rows.bin >= edges).view(np.int8)
+
+    def _number(self, version: str, value: str) -> int | None:
+        return self._catalogue.numbers.get(Series(version, self._field if value else "", value))

@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 import yaml
 
+from tests.engine.test_segment_thresholds import BY_LANG, ROWS
 from tests.oracle import DAY, HOUR, millis
 from tests.servers.daemon import COMMAND
 from tests.streams import calibrated
@@ -27,7 +28,7 @@ def replay(tmp_path):
         command = [*COMMAND, "replay", "-c", "monitor.yaml", "in.jsonl", "--events", "out.jsonl", *arguments]
         output = subprocess.check_output(command, cwd=tmp_path, text=True)
         events = map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines())
-        return output, [event for event in events if event["type"] == "threshold"]
+        return output, [event for event in events if event["type"] != "alert"]
 
     return replay
 
@@ -119,3 +120,16 @@ def test_selective_labels_are_corrected_where_declared_and_else_give_no_ratios(r
     doubtful = backtest("unknown")
     assert (doubtful["fixed"]["recall"], doubtful["followed"]["value"], doubtful["hindsight"]) == (None, None, None)
     assert "labelling depends on the score" in doubtful["doubt"]
+
+
+def test_with_thresholds_by_each_prediction_is_judged_by_its_segments(replay):
+    rows = ROWS[::3]
+    output, events = replay(BY_LANG | {"mode": "advise"}, "--json", messages=rows)
+    of_version, expected = recommended([each for each in events if "segment" not in each], 0.5), Counter()
+    for lang in {row["lang"] for row in rows}:
+        own = recommended([each for each in events if each.get("segment") == {"lang": lang}], None)
+        chosen = [row for row in rows if row["lang"] == lang]
+        expected.update(count(chosen, chosen, lambda ts, own=own: own(ts) or of_version(ts)))
+    [backtest] = json.loads(output)["backtest"]
+    assert cells(backtest["followed"]) == expected
+    assert backtest["followed"]["value"] < backtest["hindsight"]["value"]

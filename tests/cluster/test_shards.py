@@ -19,9 +19,10 @@ from monitor.config.times import wall_clock
 from monitor.decide.threshold_state import ThresholdState
 from monitor.engine.counter import Counter
 from monitor.engine.decider import Decider
+from monitor.engine.owner import Owner
 from monitor.engine.reporting import build_report
 from monitor.engine.summing import add_up, empty_counter, layout_tag
-from monitor.engine.thresholds import Owner, by_model
+from monitor.engine.thresholds import by_model
 from monitor.kafka.reader import Partition
 from monitor.window.clock import Mark
 from tests.cluster.test_replicas import flat

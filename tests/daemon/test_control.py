@@ -112,7 +112,7 @@ def test_a_command_that_no_daemon_answered_is_never_carried_out(daemons, topics)
     eventually(lambda: shown(daemon) == [(3, 0.5)])
     reload(daemon, threshold=0.7)
     eventually(lambda: shown(daemon) == [(4, 0.7)])
-    assert [line.split()[4:7] for line in run(daemon, "history").splitlines()[2:]] == [
+    assert [line.split()[5:8] for line in run(daemon, "history").splitlines()[2:]] == [
         ["0.5", "0.9", "unknown"],
         ["0.9", "0.5", "repair"],
         ["0.5", "0.7", "configuration"],

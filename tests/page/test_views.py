@@ -7,6 +7,7 @@ import subprocess
 import pytest
 import yaml
 
+from tests.engine.test_segment_thresholds import END, played
 from tests.oracle import DAY, HOUR, T0
 from tests.servers.browser import CHARTS_DRAWN
 from tests.servers.daemon import COMMAND
@@ -93,6 +94,17 @@ def test_segments_are_listed_worst_first_but_not_by_chance(site, tab, expect):
     site.post(Rig().feed(*predictions, *labels, one_miss), NOW)
     page = tab.open(site.address, "segments")
     expect(page.get_by_role("rowheader")).to_have_text(["region = us", "region = eu", "region = a tiny one"])
+
+
+def test_a_segment_is_shown_at_its_own_threshold(site, tab, expect):
+    site.post(played()[0], END)
+    (series,) = (each for each in site.get("/api/report")["series"] if each["segment"] == {"lang": "tr"})
+    page = tab.open(site.address, "overview")
+    expect(page.get_by_text("Segments with their own")).to_be_visible()
+    tab.open(site.address, "segments")
+    expect(page.get_by_role("row").filter(has_text="lang = tr")).to_contain_text(str(series["threshold"]))
+    page.get_by_role("link", name="lang = tr").click()
+    tab.shows_point(series["latest"])
 
 
 def test_a_failed_request_keeps_the_view_and_is_made_again(site, tab, expect):

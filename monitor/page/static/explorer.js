@@ -30,10 +30,12 @@ export async function explorerView(overview, whole) {
   if (!held) return [controls, noSuchWindow(whole)];
   const drawn = held.bins ? held : standIn(series.windows, held);
   const figures = `At ${series.current}, its precision is ${ratio(held.precision)} and its recall ${ratio(held.recall)}.`;
+  const mixed = whole.own_thresholds > 0 && !selected.segment?.[whole.thresholds_by];
   const instead = `What follows is for the recent ${drawn.window}, ${timeSpan(drawn)}.`;
   return [
     controls,
     h("div", drawn !== held && notice("quiet", "A segment's latest stretch has no curves.", `${figures} ${instead}`)),
+    h("div", mixed && notice("quiet", "Some of these rows have their segment's threshold.", "Here all have one.")),
     tradeOff(series, drawn),
   ];
 }

@@ -62,7 +62,8 @@ function card(overview, { series, alerts, tone, verdict }, footer) {
         ? h("td.note", { colspan: 2 }, figures.predictions ? WHY_UNKNOWN[figures.basis] : "no predictions")
         : ["precision", "recall"].map((key) => h("td", gauge(figures, key))),
     );
-  const headings = [`At ${series.counted_at}`, "Precision", "Recall"].map((name) => h("th", { scope: "col" }, name));
+  const at = series.own_thresholds ? "At each row's threshold" : `At ${series.counted_at}`;
+  const headings = [at, "Precision", "Recall"].map((name) => h("th", { scope: "col" }, name));
   return h(
     "article.card.version",
     heading(series, "explorer", badge(tone, verdict)),
@@ -72,6 +73,7 @@ function card(overview, { series, alerts, tone, verdict }, footer) {
     stats({
       "In force": series.threshold,
       Recommended: series.recommendation?.threshold ?? "–",
+      ...(series.own_thresholds > 0 && { "Segments with their own": series.own_thresholds }),
       Mode: series.mode,
       Objective: series.objective,
     }),

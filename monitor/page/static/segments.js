@@ -38,12 +38,14 @@ export async function segmentsView(overview, series) {
     ],
     [RATIO_STYLES[key].name]: null, // keeps the first place for the figure that ranks them
     ...windowColumns(segments),
+    Threshold: series.own_thresholds > 0 && ((row) => (row.segment[series.thresholds_by] ? String(row.threshold) : "")),
   };
+  const title = `Segments at ${series.own_thresholds ? "each row's threshold" : `threshold ${series.counted_at}`}`;
   const note = "Ranked by the upper end of the 95% interval, so that a small segment does not lead by chance.";
   return [
     controls,
     withheldNotice(segments),
-    table(`Segments at threshold ${series.counted_at}`, columns, shown, note),
+    table(title, columns, shown, note),
     shown.length < ranked.length && h("button", { onclick: () => choose({ all: 1 }) }, `Show all ${ranked.length}`),
   ];
 }
