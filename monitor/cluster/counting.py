@@ -24,6 +24,7 @@ from monitor.errors import MonitorError
 from monitor.kafka.connect import open_reader
 from monitor.kafka.reader import OffsetLostError, Partition, Reader, Records, UnavailableError
 from monitor.kafka.writer import Outgoing
+from monitor.store.row_files import RowFiles
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +46,7 @@ class ShardsRole:
 
     def __init__(self, config: Config, internal: InternalTopics, member: str, accepted_loss: AcceptedLoss) -> None:
         self.shards: dict[Partition, Shard] = {}
+        self.row_files = RowFiles(config.state_dir)
         self._config, self._internal, self._accepted_loss = config, internal, accepted_loss
         self._transactional_id = f"{internal.shards_group}-{member}"
         self._calls = Partition(internal.calls, 0)
@@ -75,7 +77,8 @@ class ShardsRole:
                 log.info(
                     "Taking up shard %d, from offset %d to %d", partition.number, starts[partition], ends[partition]
                 )
-                self.shards[partition] = Shard(self._config, checkpoint, max(starts[partition], checkpoint.kept_from))
+                start = max(starts[partition], checkpoint.kept_from)
+                self.shards[partition] = Shard(self._config, checkpoint, start, self.row_files.allocate)
             self._disconnect()
 
     def turn(self, timeout: float, *, has_room: bool) -> bool:

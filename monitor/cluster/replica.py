@@ -142,7 +142,7 @@ class Replica:
         if self._may_try("count"):
             with self._attempt("count"):
                 counting.hold(assignment.partitions)
-                return bool(counting.shards) and counting.turn(wait, has_room=self._nbytes < self._budget.memory)
+                return bool(counting.shards) and counting.turn(wait, has_room=not self._shortage())
         return False
 
     def _decide(self, group: Membership) -> None:
@@ -188,15 +188,19 @@ class Replica:
     def _nbytes(self) -> int:
         return sum(shard.counter.nbytes for shard in self._counting.shards.values())
 
+    def _shortage(self) -> str | None:
+        """Why the shards can take no more rows."""
+        if (nbytes := self._nbytes) >= self._budget.memory:
+            return f"its shards take {nbytes:,} bytes, which is limits.memory; raise it, or add replicas"
+        return self._counting.row_files.problem()
+
     def _note_vitals(self, progressed: bool, decides: bool) -> None:
         vitals, reading, deciding, shards = self._vitals, self._reading, self._deciding, self._counting.shards.values()
         nbytes, source, lags = self._nbytes, reading.source if reading else None, self._counting.lags()
         idle = not any(lags.values()) and (not source or source.awaits_nothing)
         vitals.note_turn(source, progressed=progressed or idle or bool(reading and reading.waits_for_others))
         vitals.lags = (source.lags() if source else {}) | lags
-        vitals.obstacle = source.obstacle if source else None
-        if nbytes >= self._budget.memory:
-            vitals.obstacle = f"its shards take {nbytes:,} bytes, which is limits.memory; raise it, or add replicas"
+        vitals.obstacle = self._shortage() or (source.obstacle if source else None)
         vitals.caught_up = deciding.caught_up if deciding else all(s.clock.caught_up(wall_clock()) for s in shards)
         vitals.now = deciding.decider.now if deciding else None
         vitals.sweep_seconds = deciding.sweep_seconds if deciding else None

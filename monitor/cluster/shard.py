@@ -18,6 +18,7 @@ from monitor.config.root import Config
 from monitor.config.times import MINUTE, wall_clock
 from monitor.engine.counter import CLOCK_SKEW, Counter
 from monitor.engine.thresholds import by_model
+from monitor.window.column import Allocator, Column
 
 log = logging.getLogger(__name__)
 
@@ -34,8 +35,8 @@ class Shard:
     which also cover the records that have been trimmed.
     """
 
-    def __init__(self, config: Config, checkpoint: ShardCheckpoint, start: int) -> None:
-        self.counter = Counter(config)
+    def __init__(self, config: Config, checkpoint: ShardCheckpoint, start: int, allocate: Allocator = Column) -> None:
+        self.counter = Counter(config, allocate=allocate)
         self.clock = ShardClock({source.topic for source in config.inputs})
         self.position = start
         self.pooled_versions: dict[int, str] = {}  # by the checksum that a ledger keeps in place of the name

@@ -35,6 +35,10 @@ class Checkpointer:
     def overdue(self) -> bool:
         return self._rewriting or self._store.unsaved_rows > _MOST_UNSAVED
 
+    def lack_of_disk(self) -> str | None:
+        """Why no more may be read: a checkpoint cannot be written, or the rows' own files cannot grow."""
+        return self.problem or self._store.row_files.problem()
+
     def idle(self) -> bool:
         """Whether the last checkpoint is on disk. One that failed is tried again, and lost rows are written again."""
         if self._writing is not None and self._writing.done():

@@ -100,7 +100,9 @@ class Loop:
     def _turn(self, *, advance: bool = True) -> None:
         if self.publisher.due:
             self._serve()
-        pressure = MemoryPressure.NONE if self.checkpointer.problem else self._budget.pressure(self.engine.counter)
+        pressure = (
+            MemoryPressure.NONE if self.checkpointer.lack_of_disk() else self._budget.pressure(self.engine.counter)
+        )
         progressed = self._read(pressure)
         if advance:
             self._advance()
@@ -203,7 +205,7 @@ class Loop:
         vitals.note_turn(self.source, progressed=progressed or self.source.awaits_nothing)
         vitals.note_sweep(owed=engine.now is not None and (self._sweeping or self.sweep_due.is_set()))
         vitals.lags = self.source.lags()
-        vitals.obstacle = self.checkpointer.problem or self.source.obstacle
+        vitals.obstacle = self.checkpointer.lack_of_disk() or self.source.obstacle
         if pressure is MemoryPressure.NONE and self._budget.pressure(engine.counter) is MemoryPressure.NONE:
             vitals.obstacle = self._budget.shortage(engine.counter)
             self._warnings.warn("memory", "Not reading: %s", vitals.obstacle)

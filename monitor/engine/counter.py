@@ -13,6 +13,7 @@ from monitor.decide.threshold_state import ThresholdStates
 from monitor.engine.gap import Gap
 from monitor.engine.model_counts import ModelCounts
 from monitor.intake.batch import Batch, Coded, Events
+from monitor.window.column import Allocator, Column
 from monitor.window.ledger import LedgerState
 
 CLOCK_SKEW = MINUTE  # a now that is ahead by less just waits
@@ -33,14 +34,16 @@ class CounterState(Struct, frozen=True, kw_only=True):
 class Counter:
     """Give it batches with `ingest` and time with `move_to`. Counts are right once `slide` says that it is done."""
 
-    def __init__(self, config: Config, rejected: collections.Counter[str] | None = None) -> None:
-        """`rejected` is for sharing the totals with whatever reads the input."""
+    def __init__(
+        self, config: Config, rejected: collections.Counter[str] | None = None, allocate: Allocator = Column
+    ) -> None:
+        """`rejected` is for sharing the totals with whatever reads the input. `allocate` says where rows lie."""
         self.now: int | None = None
         self.rejected = collections.Counter[str]() if rejected is None else rejected
         self.accepted = collections.Counter[str]()  # each message once, however many models it names
         self.gaps: list[Gap] = []
-        self.config = config
-        self.models = {name: ModelCounts(model, config.limits, {}) for name, model in config.models.items()}
+        self.config, self._allocate = config, allocate
+        self.models = {name: ModelCounts(model, config.limits, {}, allocate) for name, model in config.models.items()}
 
     @property
     def nbytes(self) -> int:
@@ -55,7 +58,7 @@ class Counter:
         """Take up a configuration, and keep all the rows that it has a place for."""
         before, self.config, self.models = self.models, config, {}
         for name, model in config.models.items():
-            counts = self.models[name] = before.get(name) or ModelCounts(model, config.limits, {})
+            counts = self.models[name] = before.get(name) or ModelCounts(model, config.limits, {}, self._allocate)
             changed = recount or name not in before or counts.model != model
             counts.ledger.configure(model, config.limits)
             counts.thresholds = thresholds[name]

@@ -10,6 +10,7 @@ from monitor.engine.messages import Message
 from monitor.engine.owner import Owner
 from monitor.intake.batch import Batch
 from monitor.window.cadence import Cadence
+from monitor.window.column import Allocator, Column
 
 _MOST_STRIDES = 32  # no stride is a smaller share of the way, or short windows would make a long backlog slow
 _EVENTFUL_PERIODS = 2  # after a latest stretch begins
@@ -18,8 +19,10 @@ _EVENTFUL_PERIODS = 2  # after a latest stretch begins
 class Engine(Decider):
     """Give it batches with `ingest` and time with `advance`. Counts are right once `slide` says that it is done."""
 
-    def __init__(self, config: Config, rejected: collections.Counter[str] | None = None) -> None:
-        super().__init__(Counter(config, rejected))
+    def __init__(
+        self, config: Config, rejected: collections.Counter[str] | None = None, allocate: Allocator = Column
+    ) -> None:
+        super().__init__(Counter(config, rejected, allocate))
         self.accepted, self.rejected = self.counter.accepted, self.counter.rejected
         self._target = 0  # for now
         self._idle_strides = 0

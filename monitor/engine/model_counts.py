@@ -10,6 +10,7 @@ from monitor.config.root import Limits
 from monitor.decide.threshold_state import ThresholdStates
 from monitor.intake.batch import Coded, Labels, Predictions
 from monitor.labels.estimator import ModelLabels
+from monitor.window.column import Allocator, Column
 from monitor.window.crowding import Crowding
 from monitor.window.histograms import Windows
 from monitor.window.in_force import InForce
@@ -20,8 +21,10 @@ SLICE = 50_000
 
 
 class ModelCounts:
-    def __init__(self, model: ModelConfig, limits: Limits, thresholds: ThresholdStates) -> None:
-        self.ledger = Ledger(model, limits)
+    def __init__(
+        self, model: ModelConfig, limits: Limits, thresholds: ThresholdStates, allocate: Allocator = Column
+    ) -> None:
+        self.ledger = Ledger(model, limits, allocate)
         self.thresholds = thresholds  # those that the next `recount` is for
         self.cached_labels: dict[str, ModelLabels] = {}  # by decision; emptied whenever the counts change
         self._crowding = Crowding()

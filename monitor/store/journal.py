@@ -13,7 +13,7 @@ from monitor.store.format import Extent, SavedTable
 from monitor.window.log import PAGE
 from monitor.window.table import Table
 
-_DERIVED = {"link", "zone", "bin"}
+_DERIVED = {"link", "fingerprint", "zone", "bin"}
 _LARGEST_FILE = 1 << 20  # records
 _CHUNK = 1 << 17  # rows that stay in the processor's cache while they are restored
 

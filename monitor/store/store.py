@@ -17,6 +17,7 @@ from monitor.kafka.bookmarks import Bookmarks
 from monitor.store.directory import Append, DamageError, Directory
 from monitor.store.format import Extent, Manifest, SavedModel, SavedTable
 from monitor.store.journal import Journal, restore_table
+from monitor.store.row_files import RowFiles
 from monitor.window.ledger import Ledger
 from monitor.window.table import Table
 
@@ -35,6 +36,7 @@ class Checkpoint:
 class Store:
     def __init__(self, directory: Directory) -> None:
         self.directory = directory
+        self.row_files = RowFiles(directory.path)
         self._journals: dict[Table, Journal] = {}
 
     @property
@@ -71,7 +73,7 @@ class Store:
                 "Nothing was changed. Restore a backup, or move the directory away to start empty."
             )
         log.info("No checkpoint in %s; starting empty", self.directory.path)
-        return Engine(config), Bookmarks()
+        return Engine(config, allocate=self.row_files.allocate), Bookmarks()
 
     def take(self, engine: Engine, bookmarks: Bookmarks, decider: DeciderState | None = None) -> Checkpoint:
         """`decider` is saved in place of the engine's own snapshot, if given."""
@@ -121,7 +123,7 @@ class Store:
     def _restore(self, manifest: Manifest, config: Config, accept_loss: bool) -> tuple[Engine, Bookmarks]:
         if not accept_loss:
             refuse_losses({name: saved.retention for name, saved in manifest.models.items()}, config)
-        engine, self._journals = Engine(config), {}
+        engine, self._journals = Engine(config, allocate=self.row_files.allocate), {}
         for name in manifest.models.keys() & config.models.keys():
             self._restore_rows(engine.models[name].ledger, manifest.models[name])
         engine.counter.restore(manifest, wall_clock())

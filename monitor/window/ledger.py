@@ -14,6 +14,7 @@ from monitor.config.root import Limits
 from monitor.config.times import SECOND
 from monitor.counts.arrays import Array, Floats, Ints, Keys, Mask
 from monitor.intake.batch import NOT_GIVEN, Coded, Labels, Predictions
+from monitor.window.column import Allocator, Column
 from monitor.window.groups import group, mix, within_limit
 from monitor.window.label_columns import LABEL_COLUMNS, LabelColumns, blank, combine, select, stamp_time, verdicts_of
 from monitor.window.series import NO_SERIES, Catalogue
@@ -98,12 +99,14 @@ class Relabelling:
 
 
 class Ledger:
-    """Rows from `floor` on are held. Older ones are dead, whether or not their memory has been reclaimed."""
+    """Rows from `floor` on are held. Older ones are dead, whether or not their space has been reclaimed."""
 
-    def __init__(self, model: ModelConfig, limits: Limits) -> None:
-        self.table = Table(_COLUMNS)
-        self.waiting = WaitingLabels()
-        self.applied = WaitingLabels()  # with recurring ids: those that have met a prediction, and may meet more
+    def __init__(self, model: ModelConfig, limits: Limits, allocate: Allocator = Column) -> None:
+        self.table = Table(_COLUMNS, allocate)
+        self.waiting = WaitingLabels(allocate)
+        self.applied = WaitingLabels(
+            allocate
+        )  # with recurring ids: those that have met a prediction, and may meet more
         self.catalogue = Catalogue(limits)
         self.counts = JoinCounts()
         self.floor = DISCARDED + SECOND

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from monitor.counts.arrays import Array, Ints, Mask
+from monitor.window.column import Allocator, Column
 
 _PAGE_BITS = 11
 PAGE = 1 << _PAGE_BITS
@@ -18,17 +19,18 @@ _PAGE_RECORD = np.dtype(
 class Log:
     """A row has a *number*, which counts arrivals, and an *address*, which indexes the columns.
 
-    Rows lie in pages. A dropped page's memory, its frame, goes to a later page, so nothing is ever moved.
+    Rows lie in pages. A dropped page's space, its frame, goes to a later page, so nothing is ever moved.
     Each page knows the range of its `second` column, so that the rows of a stretch of time can be found.
 
-    A column takes no memory until a value is first written to it. Columns grow in place: keep no view of one.
+    A column takes no space until a value is first written to it. Then `allocate` makes it.
     """
 
-    def __init__(self, blanks: Mapping[str, np.generic]) -> None:
+    def __init__(self, blanks: Mapping[str, np.generic], allocate: Allocator = Column) -> None:
         self.blanks = dict(blanks)  # each column's type, and its value where none was written
-        self.columns: dict[str, Array] = {}
+        self.columns: dict[str, Column] = {}
         self.tail = 0  # the number of the oldest row; always the first of a page
         self.head = 0  # the number that the next row gets
+        self._allocate = allocate
         self._pages = np.zeros(0, _PAGE_RECORD)  # from the tail's page on
         self._page_in_frame = np.zeros(0, np.int64)
         self._free_frames: list[int] = []
@@ -38,11 +40,12 @@ class Log:
 
     @property
     def nbytes(self) -> int:
-        return len(self) * sum(column.itemsize for column in self.columns.values())
+        """Of memory. Columns in files count for nothing."""
+        return len(self) * sum(column.values.itemsize for column in self.columns.values() if column.in_memory)
 
     def read(self, name: str, addresses: Ints) -> Array:
         column = self.columns.get(name)
-        return np.full(len(addresses), self.blanks[name]) if column is None else column.take(addresses)
+        return np.full(len(addresses), self.blanks[name]) if column is None else column.values.take(addresses)
 
     def given(self, name: str, addresses: Ints) -> Array | None:
         """Like `read`, but None for a column that was never written."""
@@ -96,7 +99,7 @@ class Log:
 
     def having(self, name: str, values: Ints) -> Ints:
         """The addresses of the rows that have one of these values in a column."""
-        addresses = np.flatnonzero(np.isin(self.columns[name], values, kind="sort" if len(values) < 8 else "table"))
+        addresses = np.flatnonzero(np.isin(self._column(name), values, kind="sort" if len(values) < 8 else "table"))
         numbers = self.numbers(addresses)
         return addresses[(numbers >= self.tail) & (numbers < self.head)]
 
@@ -127,8 +130,12 @@ class Log:
 
     def _column(self, name: str) -> Array:
         if name not in self.columns:
-            self.columns[name] = np.full(len(self._page_in_frame) * PAGE, self.blanks[name])
-        return self.columns[name]
+            blank = self.blanks[name]
+            column = self.columns[name] = self._allocate(blank.dtype)
+            column.grow(len(self._page_in_frame) * PAGE)
+            if blank != 0:
+                column.values.fill(blank)
+        return self.columns[name].values
 
     def _runs(self, first: int, last: int) -> list[tuple[int, int]]:
         """The stretches of addresses that hold the rows from one number up to another."""
@@ -148,7 +155,7 @@ class Log:
             held = len(self._page_in_frame)
             frames = held + max(lacking, min(held // 8, _MOST_GROWTH))
             for column in self.columns.values():
-                column.resize(frames * PAGE, refcheck=False)  # the allocator remaps large blocks, without a copy
+                column.grow(frames * PAGE)
             self._page_in_frame.resize(frames, refcheck=False)
             self._free_frames += range(held, frames)
         pages = np.zeros(count, _PAGE_RECORD)

@@ -4,6 +4,7 @@ import numpy as np
 
 from monitor.config.times import SECOND
 from monitor.counts.arrays import Ints, Keys
+from monitor.window.column import Allocator, Column
 from monitor.window.groups import group, mix, within_limit
 from monitor.window.label_columns import LABEL_COLUMNS, LabelColumns, blank, combine, select, stamp_time
 from monitor.window.log import PAGE
@@ -16,9 +17,9 @@ class WaitingLabels:
     That time is only a claim. So it is given up only once Kafka, too, has been read well past the label's arrival.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, allocate: Allocator = Column) -> None:
         flags = {"gone": np.bool_(False), "overdue": np.bool_(False)}
-        self.table = Table({**LABEL_COLUMNS, **flags, "read_second": np.uint32(0)})
+        self.table = Table({**LABEL_COLUMNS, **flags, "read_second": np.uint32(0)}, allocate)
         self.count = 0
         self.overdue = 0  # of those
         self._checked_to = 0  # any label before this time that is not yet overdue is in a marked page

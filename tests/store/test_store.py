@@ -191,7 +191,9 @@ def test_memory_and_disk_stay_flat_over_many_windows(tmp_path):
         rig.sweep(T0 + (day + 1) * DAY)
         rig.save()
         tables = rig.engine.models["m"].ledger.tables.values()
-        allocated = rig.engine.models["m"].windows.nbytes + sum(c.nbytes for t in tables for c in t.columns.values())
+        allocated = rig.engine.models["m"].windows.nbytes + sum(
+            c.values.nbytes for t in tables for c in t.columns.values()
+        )
         sizes.append((allocated, sum(map(len, contents(tmp_path).values()))))
     for early, late in zip(zip(*sizes[4:10], strict=True), zip(*sizes[10:], strict=True), strict=True):
         assert max(late) <= 1.15 * max(early)

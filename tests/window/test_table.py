@@ -3,12 +3,17 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
+from monitor.window import table as tables
 from monitor.window.log import PAGE
 from monitor.window.table import Table
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_it_finds_what_a_dict_finds_while_it_grows_and_reclaims(seed):
+@pytest.mark.parametrize(
+    ("seed", "first_number", "fingerprint_shift"), [(0, 0, 22), (1, (1 << 32) - 20 * PAGE, 22), (2, 1 << 40, 12)]
+)
+def test_it_finds_what_a_dict_finds_while_it_grows_and_reclaims(seed, first_number, fingerprint_shift, monkeypatch):
+    """Also as the rows' numbers pass 32 bits, and when it is large enough to split slots by fingerprint."""
+    monkeypatch.setattr(tables, "_FINGERPRINT_SHIFT", fingerprint_shift)
     random = np.random.default_rng(seed)
     table, model, keys = (
         Table({"serial": np.int64(0)}),
@@ -16,6 +21,7 @@ def test_it_finds_what_a_dict_finds_while_it_grows_and_reclaims(seed):
         random.integers(2**64, size=40_000, dtype="u8"),
     )
     alive = np.zeros(0, bool)
+    table.tail = table.head = first_number
     for _ in range(40):
         batch = random.choice(keys, random.choice([1, 300, 5000]))
         serials = len(alive) + np.arange(len(batch))
@@ -30,7 +36,15 @@ def test_it_finds_what_a_dict_finds_while_it_grows_and_reclaims(seed):
         found = zip(matches.asked.tolist(), table.read("serial", matches.address).tolist(), strict=True)
         expected = [(index, serial) for index, key in enumerate(asked.tolist()) for serial in model[key]]
         assert sorted(pair for pair in found if alive[pair[1]]) == sorted(pair for pair in expected if alive[pair[1]])
-    assert table.tail > 0
+    assert table.tail > first_number
+
+
+def test_keys_that_share_a_slot_and_a_fingerprint_are_told_apart():
+    table, keys = Table({}), np.arange(4, dtype="u8") << np.uint64(50)
+    table.insert({"key": keys[:3], "second": np.arange(3)})
+    matches = table.find(keys)
+    assert sorted(matches.asked) == [0, 1, 2]
+    assert table.read("second", matches.address).tolist() == matches.asked.tolist()
 
 
 def test_one_row_far_ahead_does_not_pin_the_rows_behind_it():

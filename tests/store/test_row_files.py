@@ -1,0 +1,125 @@
+"""Rows in mapped files. A limit on the size of files stands for a full disk."""
+
+import mmap
+import os
+import resource
+import shutil
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+import pytest
+
+from monitor.engine.counter import Counter
+from monitor.store import row_files
+from tests.oracle import expected_counts, reported_counts
+from tests.store.test_store import END, MESSAGES, Stored
+from tests.streams import MODEL
+
+EXPECTED = expected_counts(MESSAGES, MODEL, END)
+
+
+@pytest.fixture
+def rig(tmp_path, monkeypatch):
+    """Even its shortest columns go to files."""
+    monkeypatch.setattr(row_files, "_SMALLEST_FILE", 1)
+    monkeypatch.setattr(row_files, "_RETRY_AFTER", 0)
+    with closing(Stored(tmp_path / "state")) as rig:
+        yield rig
+
+
+def columns(rig):
+    return rig.engine.models["m"].ledger.table.columns
+
+
+def in_memory(rig):
+    return {name for name, column in columns(rig).items() if column.in_memory}
+
+
+def nameless_files(folder, process="self"):
+    """The status of each that the process has open there."""
+    found = []
+    for link in Path(f"/proc/{process}/fd").iterdir():
+        with suppress(FileNotFoundError):
+            if link.readlink().parent == folder and not link.stat().st_nlink:
+                found.append(link.stat())
+    return found
+
+
+@contextmanager
+def files_limited_to(size, process=0):
+    before = resource.prlimit(process, resource.RLIMIT_FSIZE)
+    resource.prlimit(process, resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.prlimit(process, resource.RLIMIT_FSIZE, before)
+
+
+def test_counts_are_exact_with_the_pages_dropped_and_after_a_restart(rig, tmp_path):
+    for start in range(0, len(MESSAGES), 2000):
+        rig.feed(*MESSAGES[start : start + 2000]).save()
+        for name in columns(rig).keys() - in_memory(rig):
+            file = columns(rig)[name]._file
+            file.mapping.flush()
+            file.mapping.madvise(mmap.MADV_DONTNEED)
+            os.posix_fadvise(file._file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    assert reported_counts(rig.report(END)) == EXPECTED
+    rig.close()
+    with closing(Stored(tmp_path / "state")) as restarted:
+        assert reported_counts(restarted.report(END)) == EXPECTED
+        assert in_memory(restarted) == in_memory(rig) == {"link", "fingerprint"}
+
+
+def test_every_mapped_page_has_its_block_and_no_file_has_a_name(rig, tmp_path):
+    rig.feed(*MESSAGES)
+    files = nameless_files(tmp_path / "state")
+    assert files
+    assert all(file.st_blocks * 512 >= file.st_size for file in files)
+    assert {path.name for path in (tmp_path / "state").rglob("*")} == {"lock", "data"}
+
+
+def test_the_disk_is_given_back_as_soon_as_a_counter_is_let_go(rig, tmp_path):
+    rig.engine = Counter(rig.config, allocate=rig.store.row_files.allocate)
+    rig.feed(*MESSAGES)
+    assert nameless_files(tmp_path / "state")
+    rig.engine = None
+    assert not nameless_files(tmp_path / "state")
+
+
+def test_deleting_the_directory_harms_no_row(rig, tmp_path):
+    rig.feed(*MESSAGES[:3000])
+    shutil.rmtree(tmp_path / "state")
+    rig.feed(*(message | {"observable": True} for message in MESSAGES[3000:]))
+    assert reported_counts(rig.report(END)) == EXPECTED
+    assert in_memory(rig) == {"link", "fingerprint"}
+
+
+def test_a_full_disk_is_noticed_before_the_reserved_blocks_run_out(rig, tmp_path):
+    column = rig.store.row_files.allocate(rig.engine.models["m"].ledger.table.blanks["key"].dtype)
+    column.grow(10_000)
+    with files_limited_to(100_000):
+        column.grow(12_000)
+        assert not column.in_memory
+        assert rig.store.row_files.problem().endswith("File too large; it needs 20,000 bytes of disk")
+    assert rig.store.row_files.problem() is None
+
+
+@pytest.mark.parametrize("limit", [1000, 30_000])
+def test_a_batch_that_outgrows_the_disk_is_counted_whole_and_moves_there_later(rig, limit):
+    rig.feed(*MESSAGES[:2000])
+    with files_limited_to(limit):
+        rig.feed(*MESSAGES[2000:])
+        assert reported_counts(rig.report(END)) == EXPECTED
+        assert "bytes of disk" in rig.store.row_files.problem()
+        assert "score" in in_memory(rig)
+    assert rig.store.row_files.problem() is None
+    assert in_memory(rig) == {"link", "fingerprint"}
+    rig.engine.counter.models["m"].recount(rig.engine.now)
+    assert reported_counts(rig.report(END)) == EXPECTED
+
+
+def test_where_no_file_can_be_made_rows_stay_in_memory_and_reading_goes_on(rig, tmp_path, caplog):
+    rig.store.row_files.folder = tmp_path / "state" / "lock" / "folder"
+    assert reported_counts(rig.feed(*MESSAGES).report(END)) == EXPECTED
+    assert rig.store.row_files.problem() is None
+    assert "Rows stay in memory" in caplog.text
