@@ -1,7 +1,6 @@
 """`threshold-monitor sweep`"""
 
 import json
-import shlex
 import sys
 from collections.abc import Sequence
 from typing import Annotated, Any
@@ -55,25 +54,15 @@ def sweep(
     html: Html = None,
 ) -> None:
     """Find the best threshold for a file of scores and labels."""
-    from pydantic import ValidationError
-
-    from monitor.config.inputs import Layout
-    from monitor.config.load import explain
     from monitor.config.logs import configure_logging
     from monitor.config.root import LogConfig
-    from monitor.decide import exact
-    from monitor.export.sweep import print_sweep, verdict
+    from monitor.export.sweep import print_sweep
     from monitor.files.paths import check_outputs
-    from monitor.files.scored import read_scored
-    from monitor.intake.rejects import RejectLog
-    from monitor.labels.warnings import weights_warning
+    from monitor.offline.sweep import check_settings, sweep_files, sweep_layout
 
     configure_logging(LogConfig())
     labels = {"positive": positive or [], "negative": negative or [], "ignored": ignored or []}
-    try:
-        layout = Layout.model_validate({"where": parse_pairs("--where", where or [], "region=eu"), "labels": labels})
-    except ValidationError as error:
-        raise UsageError(f"--{explain(error).removeprefix('labels.')}") from None
+    layout = sweep_layout(parse_pairs("--where", where or [], "region=eu"), labels)
     costs: dict[str, Any] = _prices("--cost", cost)
     if cost_per_amount:
         costs["per_amount"] = _prices("--cost-per-amount", cost_per_amount)
@@ -89,39 +78,21 @@ def sweep(
         "missing_labels": missing_labels,
     }
     try:
-        exact.sweep([0], [0], amounts=[0], **settings)  # refuses bad settings before a long read
+        check_settings(settings)
     except UsageError as error:
         raise UsageError("\n".join(map(_naming_the_option, str(error).splitlines()))) from None
     check_outputs({"--html": html}, files)
-    rejects = RejectLog()
     with progress_bar("Reading") as progress:
-        rows = read_scored(
-            files,
-            layout,
-            fields=parse_fields(field),
-            with_amounts=bool(cost_per_amount),
-            encoding=encoding,
-            rejects=rejects,
-            progress=progress,
-        )
-    result = exact.sweep(rows.score, rows.label, weights=rows.weight, amounts=rows.amount, **settings)
-    if result.weighted and "weight" not in parse_fields(field):
-        column, option = rows.weight_column, shlex.quote(f"weight={rows.weight_column}")
-        result.warnings.append(weights_warning(f"the column {column!r}", f"--field, like --field {option}"))
+        result = sweep_files(files, layout, settings, fields=parse_fields(field), encoding=encoding, progress=progress)
 
     if as_json:
-        print(json.dumps(result.to_dict() | {"rejected": rejects.counts}))
+        print(json.dumps(result.to_dict()))
         if result.reason:
             print(result.reason, file=sys.stderr)
     else:
-        print_sweep(result, rejects.counts)
+        print_sweep(result, result.rejected)
     if html:
-        from monitor.page.shell import write_page
-        from monitor.page.sweep import sweep_documents
-
-        write_page(
-            html, sweep_documents(rows, result, step, files=files, verdict=verdict(result), rejected=rejects.counts)
-        )
+        result.to_html(html)
     if not result.feasible:
         raise typer.Exit(INFEASIBLE)
 

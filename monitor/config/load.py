@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -23,14 +24,19 @@ def load_config(path: Path) -> Config:
     document = read_document(path)
     if not isinstance(document.content, dict):
         raise UsageError(f"{path}: expected keys such as models at the top level")
-    for key in map(str, document.content.keys() - Config.model_fields.keys()):
-        raise UsageError(f"{path}: {_discreet(key, _unknown(key), document.suspect_keys)}")
+    return config_of(document.content, str(path), document.suspect_keys)
+
+
+def config_of(content: Mapping[str, Any], name: str = "config", suspect_keys: Mapping[str, str] = {}) -> Config:
+    """Likewise, from what a file would hold. Errors begin with `name`."""
+    for key in map(str, content.keys() - Config.model_fields.keys()):
+        raise UsageError(f"{name}: {_discreet(key, _unknown(key), suspect_keys)}")
     try:
-        return Config(**document.content)
+        return Config(**content)
     except ValidationError as error:
-        raise UsageError(f"{path}: {explain(error, document.suspect_keys)}") from None
+        raise UsageError(f"{name}: {explain(error, suspect_keys)}") from None
     except OSError as error:  # its own text quotes the path, which may be a key pasted in place of its file
-        raise UsageError(f"{path}: a key that ends in _file has no usable path: {error.strerror}") from None
+        raise UsageError(f"{name}: a key that ends in _file has no usable path: {error.strerror}") from None
     except SettingsError as error:
         raise UsageError(f"THRESHOLD_MONITOR_ variables: {error}; write lists and mappings as JSON") from None
 

@@ -1,11 +1,10 @@
-"""One exact sweep of scores and labels held in arrays. Notebooks call it, and so does the `sweep` command."""
+"""One exact sweep of scores and labels held in arrays."""
 
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, get_args
+from typing import NamedTuple, get_args
 
-import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import ValidationError
@@ -55,12 +54,13 @@ class Sweep:
     """Signs that the rows do not mean what they are taken to. Empty when all is well."""
     labelling: Labelling = field(repr=False)
     goal: Goal = field(repr=False)
+    rows: "Rows" = field(repr=False, compare=False)
+    step: float | None = field(repr=False)
 
-    def to_dict(self) -> dict[str, Any]:
-        """Plain values, with the pick's figures at the top level."""
-        figures = {name: value for name, value in vars(self).items() if name not in ("best", "goal", "labelling")}
-        pick = msgspec.to_builtins(self.best) if self.best else dict.fromkeys(Point.__struct_fields__)
-        return {**pick, **msgspec.to_builtins(figures), **self.goal.model_dump()}
+    def at_every_threshold(self) -> Estimate:
+        """Over all that were tried. The pick may have been found among fewer."""
+        edges = exact_histogram(self.rows.score, self.rows.classes, self.step).edges
+        return estimate_over(edges, self.rows, self.labelling, self.current.threshold if self.current else None)
 
 
 class Rows(NamedTuple):
@@ -91,27 +91,7 @@ def sweep(
     amounts: ArrayLike | None = None,
     missing_labels: MissingLabels = "unknown",
 ) -> Sweep:
-    """Find the best threshold. A score at or above it is flagged, and ties go to the highest threshold.
-
-    Args:
-        scores: Finite numbers, in any range.
-        labels: 0 or 1, or booleans. None or NaN is an unlabelled row.
-        objective: f1, fbeta, cost, precision, recall or youden.
-        beta: For fbeta, how many times more recall matters than precision.
-        costs: The cost of one outcome of each kind, like {"fn": 10, "fp": 1}. Omitted ones are 0.
-            Under "per_amount", the costs added for each unit of a row's amount.
-        min_recall: The least recall to accept.
-        min_precision: The least precision to accept.
-        max_flag_rate: The greatest share of all rows, labelled or not, to flag.
-        step: Try only multiples of this. By default every distinct score is tried.
-        current: A threshold to compare the pick with.
-        weights: Each row's inverse probability of being labelled. They weight ratios and costs, not counts.
-        amounts: Each row's amount, for "per_amount" costs. None or NaN counts as 0.
-        missing_labels: What a row with no label is: "unknown", "negative", or "at_random" given its score.
-
-    Raises:
-        UsageError: An argument is unusable. Constraints that cannot be met are not an error.
-    """
+    """The arguments are those of `monitor.sweep`, where they are described."""
     limits = {"min_recall": min_recall, "min_precision": min_precision, "max_flag_rate": max_flag_rate}
     try:
         goal = Goal.model_validate({"objective": objective, "beta": beta, "costs": costs, "constraints": limits})
@@ -126,7 +106,7 @@ def sweep(
     priced_by_amount = goal.costs is not None and goal.costs.per_amount is not None
     if priced_by_amount and amounts is None:
         raise UsageError("amounts: costs per amount need them")
-    rows = columns(scores, labels, weights, amounts if priced_by_amount else None)
+    rows = _columns(scores, labels, weights, amounts if priced_by_amount else None)
     heard, rows = rows.classes == NEGATIVES, rows.under(missing_labels)
     finest = _finest(rows, goal, missing_labels)
     edge = 0 if current is None else finest.edge(current)
@@ -170,6 +150,8 @@ def sweep(
         warnings=list(warnings(exact, goal, None if threshold is None else finest.edge(threshold))),
         labelling=labelling,
         goal=goal,
+        rows=rows,
+        step=step,
     )
 
 
@@ -206,7 +188,7 @@ def _lacking_class(counts: Histogram) -> str | None:
     return None
 
 
-def columns(scores: ArrayLike, labels: ArrayLike, weights: ArrayLike | None, amounts: ArrayLike | None) -> Rows:
+def _columns(scores: ArrayLike, labels: ArrayLike, weights: ArrayLike | None, amounts: ArrayLike | None) -> Rows:
     """The arguments of `sweep` as arrays, or a `UsageError`."""
     score = _vector("scores", scores).astype(np.float64, copy=False)
     if not len(score):
@@ -215,7 +197,11 @@ def columns(scores: ArrayLike, labels: ArrayLike, weights: ArrayLike | None, amo
 
     label = _vector("labels", labels, len(score))
     positive, negative = label == 1, label == 0
-    _expect("labels", label, positive | negative | np.isnan(label), "0, 1, or None for no label")
+    if not (usable := positive | negative | np.isnan(label)).all():
+        advice = (
+            "scores come first, or name y_score and y_true" if np.isin(score, (0, 1)).all() else "or give pos_label"
+        )
+        _expect("labels", label, usable, f"0, 1, or None for no label; {advice}")
     classes = np.where(positive, np.int8(POSITIVES), np.where(negative, np.int8(NEGATIVES), np.int8(UNLABELLED)))
 
     weight = amount = None
@@ -233,7 +219,8 @@ def _vector(name: str, values: ArrayLike, length: int | None = None) -> Array:
         vector = np.asarray(values)
         vector = vector if vector.dtype.kind in "biuf" else vector.astype(np.float64)
     except (TypeError, ValueError) as error:
-        raise UsageError(f"{name}: expected numbers; {error}") from None
+        advice = "; name the positive one as pos_label" * (name == "labels")
+        raise UsageError(f"{name}: expected numbers; {error}{advice}") from None
     if vector.ndim != 1:
         raise UsageError(f"{name}: expected one value a row, not shape {vector.shape}; pick a column, like [:, 1]")
     if length is not None and len(vector) != length:

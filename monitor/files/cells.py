@@ -47,7 +47,7 @@ class Spelling:
 
 def raw_column(field: str, cells: pa.Array, steps: Sequence[Step], spelling: Spelling) -> Column:
     """What `steps` lead to in each cell."""
-    cells, decimal_comma = _plain(cells), spelling.decimal_comma
+    cells, decimal_comma = plain(cells), spelling.decimal_comma
     if steps or pa.types.is_nested(cells.type):
         return walk(msgspec.to_builtins(cells.to_pylist()), steps)
     if pa.types.is_floating(cells.type) and field != "score":  # NaN is how NumPy and pandas say that there is none
@@ -63,11 +63,11 @@ def raw_column(field: str, cells: pa.Array, steps: Sequence[Step], spelling: Spe
     return _ids(cells, decimal_comma) if field == "id" else _coded(cells, lambda text: _name(field, text, spelling))
 
 
-def _plain(cells: pa.Array) -> pa.Array:
+def plain(cells: pa.Array) -> pa.Array:
     """The same values in the simplest type that holds them. A decimal keeps its digits as text."""
     kind = cells.type
     if pa.types.is_dictionary(kind):
-        return _plain(cells.dictionary_decode())
+        return plain(cells.dictionary).take(cells.indices)  # Arrow cannot take from the string views of Polars
     if pa.types.is_date(kind):
         return cells.cast(pa.timestamp("ms"))
     if kind == pa.float16():

@@ -1,6 +1,7 @@
 """Parquet, Arrow (Feather) and ORC, a batch of rows at a time."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import reduce
 from typing import IO
 
@@ -9,7 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet
 
 from monitor.files.chunk import Chunk, ReadRequest
-from monitor.files.source import Source
+from monitor.files.source import Source, TableSource
 
 ROWS = 1 << 17
 
@@ -19,8 +20,7 @@ Batches = Callable[[list[str]], Iterable[pa.RecordBatch]]
 
 
 def read_columnar(source: Source, request: ReadRequest) -> Iterator[Chunk]:
-    with source.random_access() as stream:
-        schema, batches = {"parquet": _parquet, "arrow": _arrow, "orc": _orc}[source.format](stream)
+    with _opened(source) as (schema, batches):
         if not (leaves := list(_leaves(schema))):
             return
         names = [".".join(leaf) for leaf in leaves]
@@ -30,6 +30,16 @@ def read_columnar(source: Source, request: ReadRequest) -> Iterator[Chunk]:
             cells = (_cells(batch, leaves[place.column]) for place in found.values())
             yield request.chunk(found, cells, range(first, first + len(batch)))
             first += len(batch)
+
+
+@contextmanager
+def _opened(source: Source) -> Iterator[tuple[pa.Schema, Batches]]:
+    if isinstance(source, TableSource):
+        with source.failing_by_name():
+            yield source.table.schema, lambda columns: source.table.to_batches(ROWS)
+    else:
+        with source.random_access() as stream:
+            yield {"parquet": _parquet, "arrow": _arrow, "orc": _orc}[source.format](stream)
 
 
 def _parquet(stream: IO[bytes]) -> tuple[pa.Schema, Batches]:

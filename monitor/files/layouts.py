@@ -16,7 +16,7 @@ from monitor.errors import UsageError
 from monitor.files.cells import Spelling
 from monitor.files.chunk import ReadRequest
 from monitor.files.reader import check_fields, chunks
-from monitor.files.source import Source
+from monitor.files.source import Source, TableSource
 from monitor.intake import values
 from monitor.intake.messages import EventReader
 from monitor.intake.rows import RowReader
@@ -93,6 +93,8 @@ class Planner:
         """Those of the topic in the name of the file, or of its folder. With no such name, all must be alike."""
         by_topic = self.config.inputs_by_topic
         named = _topics_in(source.name, by_topic) or _topics_in(source.argument, by_topic)
+        if isinstance(source, TableSource):  # its name is only a number
+            named = []
         choices = [list(map(_as_layout, by_topic[topic])) for topic in named or by_topic] or [[Layout()]]
         labels_any_file = any(_has_constant_label(layout) and not _on_value(layout.where) for layout in choices[0])
         if any(own != choices[0] for own in choices) or (labels_any_file and not named):

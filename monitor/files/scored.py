@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from monitor.counts.arrays import Array, Floats
 from monitor.files.chunk import Chunk, ReadRequest
 from monitor.files.layouts import with_fields
 from monitor.files.reader import ChunkResult, FileReader, check_fields
-from monitor.files.source import open_sources
+from monitor.files.source import Readable, open_sources
 from monitor.intake.batch import NEGATIVE, POSITIVE
 from monitor.intake.mapping import Mapper
 from monitor.intake.outcomes import read_factor, read_labels, read_scores
@@ -34,7 +33,7 @@ class Scored:
 
 
 def read_scored(
-    paths: Sequence[str | Path],
+    paths: Sequence[Readable],
     layout: Layout = _PLAIN,
     *,
     fields: Mapping[str, str],

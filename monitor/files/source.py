@@ -46,7 +46,7 @@ class Source:
         self.partitions = partition_columns(path)
         self._path, self._encoding = path, encoding
         self._stored: IO[bytes] | None = None
-        with self._failing_by_name():
+        with self.failing_by_name():
             if piped or not path.is_file():
                 self._path = Path(cleanup.enter_context(TemporaryDirectory()), "pipe")
                 with self._path.open("wb") as copy:
@@ -62,7 +62,7 @@ class Source:
     @contextmanager
     def binary(self) -> Iterator[IO[bytes]]:
         """The content from its start, decompressed."""
-        with self._failing_by_name(), self._path.open("rb") as stored:
+        with self.failing_by_name(), self._path.open("rb") as stored:
             self._stored, start = stored, stored.peek()
             if codec := next((name for magic, name in _COMPRESSIONS.items() if re.match(magic, start)), None):
                 yield io.BufferedReader(pa.CompressedInputStream(stored, codec))
@@ -110,7 +110,7 @@ class Source:
         return "json_lines" if named_json or start.startswith("{") else "delimited"
 
     @contextmanager
-    def _failing_by_name(self) -> Iterator[None]:
+    def failing_by_name(self) -> Iterator[None]:
         try:
             yield
         except UnicodeError as error:
@@ -121,13 +121,32 @@ class Source:
             raise MonitorError(f"{self.name}: cannot be read: {getattr(error, 'strerror', None) or error}") from None
 
 
+class TableSource(Source):
+    """A table in memory, read as the Arrow file that would hold it."""
+
+    def __init__(self, table: pa.Table, name: str) -> None:
+        self.table, self.name, self.argument, self.format = table, name, name, "arrow"
+        self.partitions, self.size, self._stored = {}, 0, None
+
+    def __str__(self) -> str:
+        return self.name
+
+
+Readable = str | Path | TableSource
+
+
 @contextmanager
-def open_sources(arguments: Sequence[str | Path], encoding: str) -> Iterator[list[Source]]:
+def open_sources(arguments: Sequence[Readable], encoding: str) -> Iterator[list[Source]]:
     """The files named, each once, in the order given. A file that is named twice has its last argument."""
     try:
         "".encode(encoding)
     except LookupError:
         raise UsageError(f"--encoding {encoding}: unknown; name one like cp1252, latin-1 or utf-16") from None
-    paths = {path.resolve(): (path, str(argument)) for argument in arguments for path in files_of(argument)}
+    found: dict[object, TableSource | tuple[Path, str]] = {}
+    for argument in arguments:
+        if isinstance(argument, TableSource):
+            found[argument] = argument
+        else:
+            found |= {path.resolve(): (path, str(argument)) for path in files_of(argument)}
     with ExitStack() as cleanup:
-        yield [Source(path, argument, encoding, cleanup) for path, argument in paths.values()]
+        yield [each if isinstance(each, Source) else Source(*each, encoding, cleanup) for each in found.values()]

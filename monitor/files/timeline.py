@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Generic
 
 import numpy as np
@@ -17,7 +16,7 @@ from monitor.files.chunk import Chunk
 from monitor.files.layouts import FilePlan, Planner
 from monitor.files.reader import ChunkResult, FileReader
 from monitor.files.sorter import Sorter
-from monitor.files.source import Source, open_sources
+from monitor.files.source import Readable, Source, open_sources
 from monitor.files.times import TimeCheck
 from monitor.intake import values
 from monitor.intake.batch import Batch, E, Labels, Predictions, joined
@@ -30,10 +29,10 @@ HALF_BATCH = 50_000
 
 @contextmanager
 def read_events(
-    paths: Sequence[str | Path],
+    paths: Sequence[Readable],
     config: Config,
     *,
-    topics: Mapping[str, str] | None = None,
+    topics: Mapping[Readable, str] | None = None,
     fields: Mapping[str, str],
     time_format: str | None,
     encoding: str = "UTF-8",
@@ -47,12 +46,13 @@ def read_events(
     Events and faulty rows later than `until` are left out.
     """
     planner, check, topics = Planner(config, fields, time_format), TimeCheck(), topics or {}
+    topic_of = {str(file): topic for file, topic in topics.items()}
 
     def batches() -> Iterator[tuple[Batch, bool]]:
         with open_sources([*paths, *topics], encoding) as sources:
             files = FileReader(sources, rejects, progress)
             for source in sources:
-                plan = planner.plan(source, topics.get(source.argument))
+                plan = planner.plan(source, topic_of.get(source.argument))
                 for batch in files.read(source, plan.request, partial(_events, source, plan, until, check)):
                     yield batch, plan.untimed
             files.finish(fields)

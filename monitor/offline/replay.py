@@ -1,11 +1,119 @@
 """Files through the engine in time order, with a sweep at each bucket edge."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
+import msgspec
+
+from monitor.config.root import Config
 from monitor.engine.backtest import Backtest, Scorecard
 from monitor.engine.engine import Engine
 from monitor.engine.messages import Message, ThresholdMessage
-from monitor.files.timeline import SortedEvents
+from monitor.engine.report import Report
+from monitor.engine.reporting import build_report
+from monitor.errors import MonitorError, UsageError
+from monitor.files.source import Readable
+from monitor.files.timeline import SortedEvents, read_events
+from monitor.intake.rejects import RejectLog
+from monitor.intake.values import times
+from monitor.labels.warnings import InputWarning
+from monitor.page.data import build_page_data
+from monitor.page.documents import Documents, documents
+from monitor.page.result import PageResult
+from monitor.store.backfill import backfill
+
+
+@dataclass(frozen=True, repr=False)
+class ReplayResult(PageResult):
+    report: Report
+    backtest: list[Backtest]
+    _messages: list[bytes]
+    _engine: Engine  # for the page, which is made only if it is wanted
+
+    @property
+    def events(self) -> list[dict[str, Any]]:
+        """The messages that would have been published."""
+        return list(map(msgspec.json.decode, self._messages))
+
+    def to_json(self) -> bytes:
+        return msgspec.json.encode(msgspec.structs.asdict(self.report) | {"backtest": self.backtest})
+
+    def to_dict(self) -> dict[str, Any]:
+        """As `replay --json` prints it."""
+        return msgspec.json.decode(self.to_json(), type=dict[str, Any])
+
+    def __repr__(self) -> str:
+        return f"<replay of {self.report.input.predictions:,} predictions, to {self.report.now}>"
+
+    def _documents(self) -> Documents:
+        page = build_page_data(self._engine)
+        page.report.warnings[:] = self.report.warnings
+        return documents(page, "replay", self.backtest)
+
+
+def replay_files(
+    config: Config,
+    files: Sequence[Readable],
+    topics: Collection[tuple[Readable, str]],
+    *,
+    until: str | None,
+    fields: Mapping[str, str],
+    time_format: str | None,
+    encoding: str,
+    save_state: Path | None,
+    events_file: Path | None = None,
+    progress: Callable[[float], None] = lambda share: None,
+) -> ReplayResult:
+    """The command and the Python interface both come here. `topics` has more files, each with its input's topic."""
+    end = None if until is None else _parse_until(until)
+    if not (files or topics):
+        raise UsageError("name the files to replay")
+    rejects = RejectLog()
+    engine, messages = Engine(config, rejects.counts), list[bytes]()
+    with (
+        backfill(save_state) as save,
+        read_events(
+            files,
+            config,
+            topics=dict(topics),
+            encoding=encoding,
+            fields=fields,
+            time_format=time_format,
+            until=end,
+            rejects=rejects,
+            progress=lambda share: progress(share / 3),
+        ) as timeline,
+        _publishing(events_file, messages) as publish,
+    ):
+        final_now = timeline.newest if end is None else end
+        assert final_now is not None  # files with no usable row are an error
+        backtests = replay(engine, timeline, final_now, publish, lambda share: progress((1 + 2 * share) / 3))
+        report = build_report(engine)
+        report.warnings.extend(InputWarning(*warning) for warning in timeline.warnings.items())
+        save(engine, timeline.newest)
+    return ReplayResult(report, backtests, messages, engine)
+
+
+def _parse_until(text: str) -> int:
+    if (until := int(times([text], "%Y%m%d" if len(text) == 8 else None)[0])) < 0:
+        raise UsageError(f"--until {text}: expected RFC 3339 or an epoch, like 2026-03-01T00:00:00Z")
+    return until
+
+
+@contextmanager
+def _publishing(path: Path | None, kept: list[bytes]) -> Iterator[Callable[[Message], object]]:
+    """To the file, if there is one."""
+    if path is None:
+        yield lambda message: kept.append(message.encode())
+        return
+    try:
+        with path.open("wb") as file:
+            yield lambda message: file.write(message.encode() + b"\n")
+    except OSError as error:
+        raise MonitorError(f"--events {path}: {error.strerror}") from None
 
 
 def replay(

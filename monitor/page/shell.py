@@ -10,13 +10,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from hashlib import sha256
 from importlib.resources import files
-from pathlib import Path
 from secrets import token_hex
 from string import Template
 
 import msgspec
-
-from monitor.errors import MonitorError
 
 _STATIC = files(__package__) / "static"
 
@@ -44,17 +41,13 @@ def text_shell(title: str, body: str) -> Shell:
     return Shell(html, f"default-src 'none'; style-src {_hash(style)}; img-src data:")
 
 
-def write_page(path: Path, documents: Mapping[str, Callable[[], object]]) -> None:
-    """One file that opens offline. JSON has `<` only in strings, so escaping that keeps them inside their element."""
+def offline_page(documents: Mapping[str, Callable[[], object]]) -> str:
+    """It fetches nothing. JSON has `<` only in strings, so escaping that keeps them inside their element."""
     nonce, elements = token_hex(16), []
     for name, make in documents.items():
         text = msgspec.json.encode(make()).decode().replace("<", r"\u003c")
         elements.append(f'<script type="application/json" id="{name}">{text}</script>')
-    shell = _shell(nonce, [*elements, f'<script nonce="{nonce}">{plotting_library()}</script>'], "")
-    try:
-        path.write_bytes(shell.html.encode())
-    except OSError as error:
-        raise MonitorError(f"--html {path}: {error.strerror}") from None
+    return _shell(nonce, [*elements, f'<script nonce="{nonce}">{plotting_library()}</script>'], "").html
 
 
 def _shell(nonce: str, embedded: list[str], origin: str) -> Shell:

@@ -11,7 +11,6 @@ from monitor.counts.arrays import Floats
 from monitor.counts.curve import Curve
 from monitor.counts.histogram import Histogram, exact_histogram
 from monitor.decide import exact
-from monitor.files.scored import Scored
 from monitor.page.window_data import WindowData
 
 _MOST_EDGES = 2000
@@ -19,15 +18,13 @@ _SHOWN = ("warnings", "current", "best", "nearest_miss", "positives", "negatives
 
 
 def sweep_documents(
-    rows: Scored,
     result: exact.Sweep,
-    step: float | None,
     *,
     files: Sequence[str],
     verdict: str,
     rejected: Mapping[str, int] = {},
 ) -> dict[str, Callable[[], Any]]:
-    columns = exact.columns(rows.score, rows.label, rows.weight, rows.amount).under(result.labelling.missing)
+    columns, step = result.rows, result.step
     score, classes, weight, _ = columns
     tried = exact_histogram(score, classes, step, weight)
     picks = [point.threshold for point in (result.best, result.nearest_miss, result.current) if point]

@@ -1,6 +1,8 @@
 // All that the reader has chosen is in the address, like #explorer?model=fraud&version=v3&threshold=0.4
 
 const SETTLE_MILLISECONDS = 150; // browsers limit how often an address may be replaced
+// In a notebook's frame the choices stay in memory: its links and history would be those of the notebook.
+const INLINE = location.protocol === "about:";
 
 let current = parseAddress();
 let pendingWrite;
@@ -14,6 +16,13 @@ export function address() {
 
 export function watchAddress(listener) {
   onAddress = listener;
+  addEventListener("click", (event) => {
+    const link = INLINE && event.target.closest("a[href^='#']");
+    if (!link) return;
+    event.preventDefault();
+    [current, adjusting] = [parseAddress(link.getAttribute("href")), null];
+    listener();
+  });
   addEventListener("hashchange", () => {
     if (location.hash === href(current)) return;
     clearTimeout(pendingWrite);
@@ -56,7 +65,7 @@ export function spellOut(defaults) {
 
 function write(method) {
   clearTimeout(pendingWrite);
-  history[method](null, "", location.href.split("#")[0] + href(current));
+  if (!INLINE) history[method](null, "", location.href.split("#")[0] + href(current));
 }
 
 export function chosenNumber(name) {
@@ -74,7 +83,7 @@ export function sameChoices(one, other, names) {
   return names.every((name) => (one[name] ?? null) === (other[name] ?? null));
 }
 
-function parseAddress() {
-  const [, page, query] = location.hash.match(/^#?([^?]*)\??(.*)$/);
+function parseAddress(hash = location.hash) {
+  const [, page, query] = hash.match(/^#?([^?]*)\??(.*)$/);
   return { ...Object.fromEntries(new URLSearchParams(query)), page: page || "overview" };
 }
