@@ -104,7 +104,6 @@ def test_a_command_that_no_daemon_answered_is_never_carried_out(daemons, topics)
     topics.produce(control, [b"junk", None, {"type": "request"}, left | {"token": "stale"}])
     daemon.process.send_signal(signal.SIGCONT)
     assert "nothing to roll back" in run(daemon, "rollback", status=2)
-    assert "no thresholds by segment" in run(daemon, "pin", "0.9", "--segment", "eu", status=2)
     assert shown(daemon) == [(1, 0.5)]
 
     own = daemon.published()[0]

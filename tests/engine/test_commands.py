@@ -106,6 +106,7 @@ def test_auto_does_not_cross_a_pinned_decision():
     [
         (POOR, "pin", {"value": 0.4, "model": "n"}, "no model 'n'"),
         (POOR, "pin", {"value": 0.4, "version": "v9"}, "no version 'v9'"),
+        (POOR, "pin", {"value": 0.4, "segment": "eu"}, "no thresholds by segment"),
         (POOR, "pin", {"value": 50}, "outside m's score_range"),
         (POOR, "pin", {"value": float("nan")}, "outside m's score_range"),
         (POOR | {"guardrails": {"min_threshold": 0.2}}, "pin", {"value": 0.1}, "outside the guardrails"),

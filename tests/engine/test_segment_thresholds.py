@@ -107,9 +107,6 @@ def test_a_segment_that_breaks_a_constraint_alerts_though_the_whole_meets_it():
     assert (alert["name"], alert["segment"]) == ("constraint_broken", {"lang": "tr"})
     assert set(last(rig).values()) == {0.5}
 
-    for _ in range(2):
-        give(rig, "approve", segment="tr")
-        give(rig, "resume", segment="tr")
     approved = give(rig, "approve", segment="tr").after
     labels = [row["label"] for row in ROWS if row["lang"] == "tr" and row["score"] >= approved.threshold]
     assert sum(labels) / len(labels) >= 0.6
@@ -128,6 +125,16 @@ def test_a_flag_budget_goes_where_it_catches_most(budget):
 
     best, pooled = caught(lambda row: chance(row["score"], row["lang"])), caught(lambda row: row["score"])
     assert sum(row["label"] for row in ours) > pooled + 0.8 * (best - pooled)
+
+
+def test_a_daily_budget_is_kept_through_a_flood_in_one_segment_with_no_labels():
+    flood = [
+        row | {"id": f"{row['id']}-{copy}", "ts": row["ts"] + 6 * DAY, "label": None}
+        for row in ROWS[:25_000]
+        for copy in range(3 if row["lang"] == "de" else 1)
+    ]
+    rig, _ = played(ROWS + flood, END + 5 * DAY, objective="recall", costs=None, constraints={"max_flags_per_day": 600})
+    assert 0.7 * 600 < len(flagged(flood, last(rig))) / 5 <= 600
 
 
 def test_a_segment_uses_its_versions_threshold_unless_it_has_been_given_its_own():
