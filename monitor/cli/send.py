@@ -16,6 +16,15 @@ def send(
     field: Fields = None,
     time_format: TimeFormat = None,
     encoding: Encoding = "UTF-8",
+    revision: Annotated[
+        int,
+        typer.Option(
+            min=0,
+            max=999,
+            metavar="N",
+            help="1, then 2, for a corrected export, so that its labels win.",
+        ),
+    ] = 0,
 ) -> None:
     """Write files' rows to an input topic, in the shape that it expects."""
     from monitor.config.load import load_config
@@ -30,7 +39,7 @@ def send(
     configure_logging(config.log)
     planner, rejects = Planner(config, parse_fields(field), time_format), RejectLog()
     with progress_bar("Sending") as progress:
-        sent = work.send(planner, topic, files, encoding, rejects, progress)
+        sent = work.send(planner, topic, files, encoding, revision, rejects, progress)
     reasons = "".join(f", {count:,} as {reason}" for reason, count in sorted(rejects.counts.items()))
     print(
         f"Sent {sent.messages:,} messages to {topic}, all confirmed. "

@@ -60,6 +60,11 @@ class LabelValues(Section):
     ignored: Values = []
     """Values that are no verdict yet, like pending. `null` stands for no value."""
 
+    @property
+    def are_named(self) -> bool:
+        """Otherwise a label is true or false."""
+        return bool(self.positive or self.negative)
+
     @model_validator(mode="after")
     def _each_value_has_one_meaning(self) -> Self:
         for (first, ones), (second, others) in combinations(self, 2):

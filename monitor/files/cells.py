@@ -27,7 +27,8 @@ log = logging.getLogger(__name__)
 _NUMBER_FIELDS = {"score", "weight", "amount"}
 _TRUTH_FIELDS = {"label", "flagged", "observable"}
 _TIME_TYPES = (pa.int64(), pa.timestamp("us", "UTC"), pa.timestamp("us"), pa.float64())
-_MISSING = {"", "NA", "NULL", "null", "\\N"}  # as R and databases write it; as a name, NA is North America
+_NULL = "\\N"  # as Hive, MySQL and PostgreSQL write it. It is nobody's name or id
+_MISSING = {"", "NA", "NULL", "null", _NULL}  # as R and databases write it; as a name, NA is North America
 
 _ID_SAVED_AS_FLOAT = r"^(?:-?(?:0|[1-9]\d*){point}0+|\d(?:{point}\d+)?[eE]\+\d+)$"
 _WHOLE_FLOAT = re.compile(r"(-?(?:0|[1-9]\d*))\.0")
@@ -48,6 +49,8 @@ class Spelling:
 def raw_column(field: str, cells: pa.Array, steps: Sequence[Step], spelling: Spelling) -> Column:
     """What `steps` lead to in each cell."""
     cells, decimal_comma = plain(cells), spelling.decimal_comma
+    if pa.types.is_map(cells.type):
+        return walk(msgspec.to_builtins([None if own is None else dict(own) for own in cells.to_pylist()]), steps)
     if steps or pa.types.is_nested(cells.type):
         return walk(msgspec.to_builtins(cells.to_pylist()), steps)
     if pa.types.is_floating(cells.type) and field != "score":  # NaN is how NumPy and pandas say that there is none
@@ -88,6 +91,8 @@ def _with_float32_as(other: pa.DataType, kind: pa.DataType) -> pa.DataType:
 
     if pa.types.is_struct(kind):
         return pa.struct(map(inner, kind))
+    if pa.types.is_map(kind):
+        return pa.map_(kind.key_field, inner(kind.item_field))
     if pa.types.is_fixed_size_list(kind):
         return pa.list_(inner(kind.value_field), kind.list_size)
     if pa.types.is_list(kind) or pa.types.is_large_list(kind):
@@ -97,7 +102,8 @@ def _with_float32_as(other: pa.DataType, kind: pa.DataType) -> pa.DataType:
 
 def _name(field: str, text: str, spelling: Spelling) -> str:
     """In CSV, 3.0 is the number, and so the name that JSON and Parquet give it."""
-    text = text.strip()
+    if (text := text.strip()) == _NULL:
+        return ""
     whole = _WHOLE_FLOAT.fullmatch(text.replace(",", ".") if spelling.decimal_comma else text)
     if not whole or spelling.typed or text in spelling.names:
         return text
@@ -158,6 +164,8 @@ def _ids(cells: pa.Array, decimal_comma: bool) -> Column:
     """Text, but where pandas or a spreadsheet saved a float: 42.0 is 42, and 1.2E+17 has lost its digits."""
     cells = pc.utf8_trim_whitespace(cells)
     ids: list[Any] = cells.to_numpy(zero_copy_only=False).tolist()
+    for row in pc.indices_nonzero(pc.equal(cells, _NULL)).to_numpy().tolist():
+        ids[row] = None
     as_float = pc.match_substring_regex(cells, _ID_SAVED_AS_FLOAT.format(point="[.,]" if decimal_comma else "[.]"))
     for row in pc.indices_nonzero(as_float).to_numpy().tolist():
         ids[row] = float(ids[row].replace(",", "."))

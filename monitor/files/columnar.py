@@ -30,6 +30,8 @@ def read_columnar(source: Source, request: ReadRequest) -> Iterator[Chunk]:
             cells = (_cells(batch, leaves[place.column]) for place in found.values())
             yield request.chunk(found, cells, range(first, first + len(batch)))
             first += len(batch)
+        if first == 1:  # no rows, but the columns are known
+            yield request.chunk(found, [pa.array([], pa.string())] * len(found), [])
 
 
 @contextmanager

@@ -56,6 +56,8 @@ def read_delimited(source: Source, request: ReadRequest) -> Iterator[Chunk]:
             chunk = request.chunk(found, block.cells, block.lines, header.delimiter)
             yield replace(chunk, malformed=block.malformed)
             line, carried = block.next_line, ""
+        if line == header.line + 1:  # no rows, but the columns are known
+            yield request.chunk(found, [pa.array([], pa.string())] * len(found), [], header.delimiter)
 
 
 def _find_header(top: list[str], request: ReadRequest) -> Header | None:

@@ -12,12 +12,15 @@ from monitor.config.load import explain
 from monitor.config.paths import FieldPath
 from monitor.config.root import Config
 from monitor.config.times import check_time_format
+from monitor.config.words import words
 from monitor.errors import UsageError
 from monitor.files.cells import Spelling
 from monitor.files.chunk import ReadRequest
+from monitor.files.paths import table_folder
 from monitor.files.reader import check_fields, chunks
 from monitor.files.source import Source, TableSource
 from monitor.intake import values
+from monitor.intake.found import FoundColumns
 from monitor.intake.messages import EventReader
 from monitor.intake.rows import RowReader
 
@@ -55,7 +58,7 @@ class Planner:
         except ValueError as error:
             raise UsageError(f"--time-format {self.time_format}: {error}") from None
 
-    def plan(self, source: Source, topic: str | None, default_time: int = 0) -> FilePlan:
+    def plan(self, source: Source, topic: str | None, default_time: float = 0) -> FilePlan:
         """A file of labels with no time gets `default_time`, an epoch."""
         inputs: Sequence[Layout] = self.config.inputs_by_topic[topic] if topic else self._inputs_of(source)
         plain, own = self._adapted([Layout()]), self._adapted(_without_envelopes(inputs))
@@ -92,7 +95,8 @@ class Planner:
     def _inputs_of(self, source: Source) -> list[Layout]:
         """Those of the topic in the name of the file, or of its folder. With no such name, all must be alike."""
         by_topic = self.config.inputs_by_topic
-        named = _topics_in(source.name, by_topic) or _topics_in(source.argument, by_topic)
+        names = (source.name, source.argument, table_folder(source.argument))
+        named = next((found for name in names if (found := _topics_in(name, by_topic))), [])
         if isinstance(source, TableSource):  # its name is only a number
             named = []
         choices = [list(map(_as_layout, by_topic[topic])) for topic in named or by_topic] or [[Layout()]]
@@ -110,8 +114,15 @@ class Planner:
             EventReader(self.config, layouts).mappers, [], self.config.limits, self._spelling(layouts)
         )
         with closing(chunks(source, request)) as pieces:
-            found = next((chunk.found.columns for chunk in pieces if chunk.found.count), {})
-        return {pick.path.text for pick in found if len(pick.path.steps) == 1 or values.present(found[pick]).any()}
+            found = FoundColumns(0, {})
+            for chunk in pieces:
+                if (found := chunk.found).count:
+                    break
+        return {
+            pick.path.text
+            for pick, column in found.columns.items()
+            if len(pick.path.steps) == 1 or not found.count or values.present(column).any()
+        }
 
     def _adapted(self, layouts: Sequence[Layout]) -> list[Layout]:
         formatted = {"time_format": self.time_format} if self.time_format else {}
@@ -187,7 +198,7 @@ def _for_plain_columns(layouts: Sequence[Layout], columns: Collection[str]) -> l
             values=mapped,
             classes=layout.classes,
             class_names=layout.class_names if layout.classes else None,
-            labels=layout.labels if layout.classes else LabelValues(),
+            labels=layout.labels if layout.classes else _plain_labels(layouts),
             model=layout.model,
             weight=layout.weight,
             lowercase_ids=layout.lowercase_ids,
@@ -200,6 +211,17 @@ def _for_plain_columns(layouts: Sequence[Layout], columns: Collection[str]) -> l
         if by_filters.setdefault(repr((plain.where, plain.unless)), plain) != plain:
             return []
     return list(by_filters.values())
+
+
+def _plain_labels(layouts: Sequence[Layout]) -> LabelValues:
+    """True and false, and the words that the layouts name, unless those differ or could be taken for true or false."""
+    given = [layout.labels for layout in layouts if layout.labels != LabelValues()]
+    if not given or any(own != given[0] for own in given):
+        return LabelValues()
+    named = given[0]
+    if words([*named.positive, *named.negative, *named.ignored]) & words([True, False]):
+        return LabelValues()
+    return LabelValues(positive=[True, *named.positive], negative=[False, *named.negative], ignored=named.ignored)
 
 
 def _has_constant_label(layout: Layout) -> bool:

@@ -2,7 +2,7 @@
 
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import msgspec
@@ -51,9 +51,10 @@ class Unsent:
 
 
 class MessageWriter:
-    """For one file."""
+    """For one file. Its labels are made `revision` milliseconds later, since the newest label wins."""
 
-    def __init__(self, config: Config, topic: str, plan: FilePlan, file: str) -> None:
+    def __init__(self, config: Config, topic: str, plan: FilePlan, file: str, revision: int) -> None:
+        self._later = revision * MILLISECOND
         self._config, self._topic, self._plan, self._file = config, topic, plan, file
         self._inputs: Sequence[Layout] = config.inputs_by_topic[topic]
 
@@ -61,6 +62,7 @@ class MessageWriter:
         """One for each row of which something was accepted. Fails unless the topic's inputs read the same events."""
         if not len(sent := np.flatnonzero(reading.newest >= 0)):
             return []
+        meant = replace(reading.batch, labels=replace(reading.batch.labels, ts=reading.batch.labels.ts + self._later))
         count = len(self._plan.layouts)
         choices = [self._inputs] * (len(self._inputs) == count) + [[target] * count for target in self._inputs]
         for targets in choices:
@@ -68,7 +70,7 @@ class MessageWriter:
             reader = EventReader(self._config, self._inputs)
             decoder = Decoder(reader.picks, self._config.limits.message_bytes)
             back = reader.read(decoder.decode([value for _, value, _ in records], Unsent(records)), wall_clock())
-            if not (difference := _difference(reading.batch, back.batch)):
+            if not (difference := _difference(meant, back.batch)):
                 return records
         cause = next((f"they would be rejected: {own.detail}" for own in back.rejections.first(1)), difference)
         raise MonitorError(f"{self._file}: its rows do not fit the shape of {self._topic}'s input: {cause}")
@@ -113,6 +115,10 @@ class MessageWriter:
                 if path.has_rows and not any(pick.path.has_rows for pick in picks):
                     column = [None if value is None else [value] for value in column]
                 yield path, column
+        if self._later and paths["label_ts"]:
+            given = filled(_column(found, mapper, "label_ts"), _column(found, mapper, "ts"))
+            times = values.times(given, layout.time_format).tolist()
+            yield paths["label_ts"][0], [None if time < 0 else _time(time + self._later) for time in times]
 
 
 def _conditions(found: FoundColumns, target: Layout) -> Iterator[Placed]:
@@ -144,8 +150,7 @@ def _respelled(field: str, column: list[Any], layout: Layout, target: Layout) ->
     if field == "score" and layout.score_class is None and (wanted := target.score_class) is not None:
         return [None if score is None else {str(wanted): score} for score in column]
     spelled: dict[int, object] = {}
-    if field == "label" and not (layout.labels.positive or layout.labels.negative or layout.classes):
-        named = target.labels
+    if field == "label" and not layout.classes and (layout.labels != (named := target.labels) or not named.are_named):
         spelled = {values.boolean(True): (*named.positive, 1)[0], values.boolean(False): (*named.negative, 0)[0]}
     elif field in target.values and field not in layout.values:
         back = {word(meaning): value for value, meaning in target.values[field].items()}

@@ -2,9 +2,11 @@
 
 import glob
 import os
+import re
 import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -31,6 +33,11 @@ def files_of(argument: str | Path) -> list[Path]:
     if files := sorted(path for path in matches if not path.is_dir() and not _is_bookkeeping(path, named)):
         return files
     raise UsageError(f"{named}: {'the folder has no data file' if named.is_dir() else 'no such file'}")
+
+
+def table_folder(argument: str) -> str:
+    """What comes before any partition or wildcard: `sales` of `sales/day=1/part-0.csv`, and of `sales/*.csv`."""
+    return str(Path(*takewhile(lambda part: not re.search(r"[=*?]", part), Path(argument).parts)))
 
 
 def partition_columns(path: Path) -> dict[str, str | None]:

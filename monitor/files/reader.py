@@ -102,14 +102,14 @@ class FileReader:
             yield result.accepted
         self._done += source.size
 
-    def finish(self, named: Mapping[str, str]) -> None:
-        """Once all is read. Empty and wholly filtered files are passed over, if some other file has a row."""
+    def finish(self, named: Mapping[str, str], *, may_be_empty: bool = False) -> None:
+        """Once all is read. Empty and wholly filtered files are passed over, unless there is nothing else."""
         unusable = {name: outcome for name, outcome in self._outcomes.items() if not outcome.usable}
         for name, outcome in unusable.items():
-            if outcome.first_fault or len(unusable) == len(self._outcomes):
+            if outcome.first_fault or (len(unusable) == len(self._outcomes) and not may_be_empty):
                 raise MonitorError(f"{name}: {outcome.why_unusable}")
             log.warning("%s: %s", name, outcome.why_unusable)
-        for field in named.keys() - self.columns.keys():
+        for field in named.keys() - self.columns.keys() if self.columns else ():
             raise MissingColumnError(f"--field {field}={named[field]}: no file has that column")
 
 
@@ -125,7 +125,7 @@ def _by_place(chunk: Chunk, rejections: Rejections) -> Rejections:
 
     def placed(group: RejectedRows) -> RejectedRows:
         def describe(row: int) -> str:
-            detail = group.describe(row)
+            detail = group.describe(row).replace("set time_format to", "give --time-format")
             for time, advice in _TIME_ADVICE.items():
                 if shown := re.match(f"(?:label_)?ts is {time}", detail):
                     return f"{shown[0]}; {advice}"

@@ -19,7 +19,12 @@ from monitor.files.paths import STANDARD_INPUT, files_of, partition_columns
 
 Format = Literal["delimited", "json_array", "json_lines", "parquet", "arrow", "orc"]
 
-_COMPRESSIONS = {rb"\x1f\x8b": "gzip", rb"\x28\xb5\x2f\xfd": "zstd", rb"BZh\d": "bz2", rb"\x04\x22\x4d\x18": "lz4"}
+_COMPRESSIONS = {
+    rb"\x1f\x8b|\x78\x9c": "gzip",  # or zlib, which is Hadoop's .deflate
+    rb"\x28\xb5\x2f\xfd|\x50\x2a\x4d\x18": "zstd",  # or the skippable frame with which pzstd begins
+    rb"BZh\d": "bz2",
+    rb"\x04\x22\x4d\x18": "lz4",
+}
 _XZ = b"\xfd7zXZ"
 COLUMNAR: dict[Format, bytes] = {"parquet": b"PAR1", "arrow": b"ARROW1", "orc": rb"ORC[^ -~]"}
 _NOT_READ = {

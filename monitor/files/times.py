@@ -5,19 +5,18 @@ from collections import Counter
 import numpy as np
 
 from monitor.config.root import Config
-from monitor.config.times import DAY, format_duration, format_time
+from monitor.config.times import format_duration, format_time
 from monitor.errors import MonitorError
 from monitor.files.chunk import Chunk
 from monitor.files.layouts import FilePlan
 from monitor.files.reader import place_name
 from monitor.files.source import Source
 from monitor.intake.batch import ReadResult
-from monitor.intake.dates import NO_EPOCHS
+from monitor.intake.dates import AFTER_THE_1970S, NO_EPOCHS
 
 _NEARLY_ALL = 0.9  # seconds that count from 0 pass through the numbers that are dates, but do not stay there
 _MOST_STRAYS = 100
 _STRAY_SHARE = 0.15
-_YEAR_1971 = 365 * DAY
 
 
 class TimeCheck:
@@ -32,7 +31,7 @@ class TimeCheck:
         self._in_1970: str | None = None
 
     def add(self, source: Source, plan: FilePlan, chunk: Chunk, reading: ReadResult) -> None:
-        if plan.untimed:
+        if plan.untimed and chunk.found.count:
             self.untimed += [source.argument] * (source.argument not in self.untimed)
             return
         rows = np.flatnonzero(reading.newest >= 0)
@@ -47,7 +46,7 @@ class TimeCheck:
             self._events[source.argument, kind] += len(ts)
             for span in NO_EPOCHS:
                 self._mistaken[source.argument, kind, span] += int(((ts >= span.start) & (ts < span.stop)).sum())
-            if (ts < _YEAR_1971).any():
+            if (ts < AFTER_THE_1970S).any():
                 self._in_1970 = source.name
 
     def refuse_mistaken_epochs(self) -> None:
@@ -69,7 +68,7 @@ class TimeCheck:
             )
         if self._in_1970:
             found["times_in_1970"] = (
-                f"{self._in_1970}: some times are in 1970. If they are day numbers or dates in digits, give "
+                f"{self._in_1970}: some times are in the 1970s. If they are day numbers or dates in digits, give "
                 "--time-format; if they are seconds from some start, --time-format epoch"
             )
         reach = min(model.horizon + max(model.windows) for model in config.models.values())

@@ -39,11 +39,12 @@ def read_classes(rows: RawRows, faults: Faults, unscored: Faults, layout: Layout
 
     members = [values.numbers(rows.column(class_field(name))) for name in layout.classes]
     has_scores = values.present(rows.columns["score"]) if "score" in rows.columns else ~np.isnan(members).all(axis=0)
+    hint = "" if layout.class_names else f" (a list needs class_names, unless it has just the {len(members)} classes)"
     for number, (name, score) in enumerate(zip(layout.classes, members, strict=True)):
         if (lacking := np.isnan(score) & has_scores).any():
             score[lacking] = class_scores(rows.where(lacking), layout.class_names or layout.classes, name)
         unusable = has_scores & ~np.isfinite(score)
-        unscored.reject(unusable, "bad_score", "score", f"expected a finite number for class {name}")
+        unscored.reject(unusable, "bad_score", "score", f"expected a finite number for class {name}{hint}")
         yield ClassOutcome(name, np.where(unusable, np.nan, score), labels[:, number])
 
 
@@ -56,7 +57,8 @@ def _verdicts(label: object, layout: Layout) -> list[int]:
     if spelling == NOTHING and NOTHING not in negatives:
         return [NO_LABEL] * len(classes)
     if isinstance(label, str) and spelling not in (*classes, *negatives):
-        label = tuple(name for name in _BETWEEN_NAMES.split(label) if name.strip())
+        only_classes = set(map(word, spaced := _BETWEEN_NAMES.sub(" ", label).split())) <= set(classes)
+        label = spaced if only_classes else [name for name in _BETWEEN_NAMES.split(label) if name.strip()]
     names = set(map(word, label)) if isinstance(label, tuple | list) else {spelling}
     for other in names - {*classes, *negatives}:
         if negatives or other in (None, YES, NO) or not re.search(r"[^\W\d]", other or "") or ":" in (other or ""):

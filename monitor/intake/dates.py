@@ -15,6 +15,7 @@ NO_EPOCHS = {
     range(197_001_010_000 * MILLISECOND, 210_000_000_000 * MILLISECOND): ("dates in digits", "'%Y%m%d%H%M'"),
 }
 """The times in the 1970s that other numbers give as epochs, with what they are and the format that reads them."""
+AFTER_THE_1970S = max(span.stop for span in NO_EPOCHS)
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:length]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for length in (3, 4, None)}

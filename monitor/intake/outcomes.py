@@ -56,7 +56,7 @@ def class_scores(rows: RawRows, class_names: list[str] | str | None, wanted: int
 
 def read_labels(rows: RawRows, faults: Faults, named: LabelValues) -> Ints:
     """A label as batches have it, or IGNORED. A value of unknown meaning is a fault, and never a negative."""
-    usual = not (named.positive or named.negative)
+    usual = not named.are_named
     meanings: dict[str | None, int] = {NOTHING: NO_LABEL}
     positive, negative = ([True], [False]) if usual else (named.positive, named.negative)
     listed = ((POSITIVE, positive), (NEGATIVE, negative), (IGNORED, named.ignored))

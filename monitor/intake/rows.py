@@ -12,14 +12,13 @@ from monitor.intake import values
 from monitor.intake.batch import NO_LABEL, RETRACTED, Batch, Coded, Labels, Predictions, ReadResult
 from monitor.intake.changes import ChangeOrder
 from monitor.intake.classes import ClassOutcome, read_classes
-from monitor.intake.dates import NO_EPOCHS
+from monitor.intake.dates import AFTER_THE_1970S, NO_EPOCHS
 from monitor.intake.outcomes import IGNORED, read_factor, read_labels, read_scores
 from monitor.intake.raw import Faults, RawRows
 from monitor.intake.rejections import Rejections
 from monitor.intake.values import ABSENT_TIME, BAD, BAD_KEY, Column
 
 NO_SCORE_OR_LABEL = "no_score_or_label"
-_AFTER_THE_1970S = max(span.stop for span in NO_EPOCHS)
 
 
 class RowReader:
@@ -134,7 +133,7 @@ def _times(
         faults.reject(needed & (time < 0), "bad_timestamp", field, "expected RFC 3339 or an epoch, from 1970 on")
         faults.reject(needed & (time > wall_clock + HOUR), "future_timestamp", field, "over an hour from now")
         # A file may count its seconds from 0, so files are judged whole.
-        if rows.default_times and not time_format and time.min(initial=_AFTER_THE_1970S) < _AFTER_THE_1970S:
+        if rows.default_times and not time_format and time.min(initial=AFTER_THE_1970S) < AFTER_THE_1970S:
             for span, (what, fitting) in NO_EPOCHS.items():
                 need = f"for {what}, set time_format to {fitting}"
                 faults.reject(needed & (time >= span.start) & (time < span.stop), "bad_timestamp", field, need)

@@ -97,6 +97,39 @@ def test_nothing_is_sent_if_the_input_would_misread_a_row(send, topics):
     assert topics.read(topic) == []
 
 
+@pytest.mark.parametrize("fields", [{}, {"ts": "$timestamp"}, {"ts": "at.time", "id": "$key"}])
+def test_a_revision_replaces_the_labels_of_its_time(send, topics, fields):
+    inputs = [{"topic": topics.create()}, {"topic": topics.create(), "fields": fields}]
+    corrected = [row | {"label": 1 - row["label"]} for row in LABELS]
+    assert send(inputs, inputs[0]["topic"], as_csv(SCORES)).exit_code == 0
+    for rows, revision in ((LABELS, "0"), (corrected, "1"), (LABELS, "0")):
+        assert send(inputs, inputs[1]["topic"], as_csv(rows), "--revision", revision).exit_code == 0
+    assert counts(topics, inputs) == expected_counts(SCORES + corrected, MODEL, T0 + 2 * DAY)
+
+
+def test_one_date_in_digits_costs_only_its_row(send, topics):
+    result = send([{"topic": (topic := topics.create())}], topic, as_csv(LABELS) + "\nb,202601011030,1")
+    assert ("1 as bad_timestamp" in result.stdout, len(topics.read(topic))) == (True, len(LABELS))
+
+
+@pytest.mark.parametrize("export", ["", "payment,ts,label\n", "payment,label\n"])
+def test_a_day_with_no_labels_is_no_failure(send, topics, export):
+    result = send([{"topic": (topic := topics.create())}], topic, export, "--field", "id=payment")
+    assert (result.exit_code, "Sent 0 messages" in result.stdout, "no rows" in result.stderr) == (0, True, True)
+
+
+def test_a_time_column_that_is_not_named_is_warned_of(send, topics):
+    result = send([{"topic": (topic := topics.create())}], topic, "id,label,reported\na,1,2026-01-01")
+    assert (result.exit_code, "--field ts=COLUMN" in result.stderr) == (0, True)
+
+
+def test_plain_columns_may_have_the_inputs_label_values(send, topics):
+    named = {"positive": "fraud", "negative": "ok", "ignored": "pending"}
+    source = {"topic": (topic := topics.create()), "fields": {"id": "a.id", "label": "a.is"}, "labels": named}
+    assert send([source], topic, "id,label\na,fraud\nb,pending\nc,0\nd,OK").exit_code == 0
+    assert [json.loads(record.value)["a"]["is"] for record in topics.read(topic)] == ["fraud", "ok", "OK"]
+
+
 def test_both_clients_give_a_key_the_same_partition(send, topics):
     topic = topics.create(4)
     for client in CLIENTS:

@@ -42,3 +42,20 @@ def test_a_table_with_a_log_is_refused(read, folder):
     (folder / "_delta_log").mkdir()
     with pytest.raises(UsageError, match="Delta Lake"):
         read(folder)
+
+
+@pytest.mark.parametrize("inside", ["region=eu", "region=eu/part-0.parquet", "*/*.parquet"])
+def test_a_partition_or_a_glob_has_the_topic_of_its_folder(read, tmp_path, inside):
+    (partition := tmp_path / "scored" / "region=eu").mkdir(parents=True)
+    pyarrow.parquet.write_table(TABLE, partition / "part-0.parquet")
+    inputs = [{"topic": "scored"}, {"topic": "other", "weight": 2}]
+    assert len(read(tmp_path / "scored" / inside, inputs=inputs).predictions) == 3
+
+
+@pytest.mark.parametrize("fields", [{}, {"id": "after.id", "label": "after.label"}])
+def test_labels_with_no_time_may_have_empty_parts(read, write, tmp_path, fields):
+    write("id,ts,score\n1,1,0.5\n", "part-0.csv")
+    write("id,label\n1,t\n", "part-1.csv")
+    write("id,label\n", "part-2.csv")
+    pyarrow.parquet.write_table(pa.table({"id": [1], "label": [1]})[:0], tmp_path / "part-3.parquet")
+    assert len(read(tmp_path, inputs=[{"topic": "t", "fields": fields}]).labels) == 1

@@ -7,6 +7,7 @@ import lzma
 import random
 import sys
 import time
+import zlib
 from datetime import UTC, datetime
 from decimal import Decimal
 from uuid import UUID
@@ -294,6 +295,30 @@ def test_parquet_scores(read, write, scores, score):
 def test_a_float32_in_a_vector_is_the_number_that_was_saved(read, write, kind):
     file = as_parquet(id=[1], ts=[0], out=pa.array([{"p": [0.3, 0.7]}], pa.struct({"p": kind(pa.float32())})))
     assert read(write(file), fields={"score": "out.p[1]"}).predictions[0][2] == 0.7
+
+
+def test_a_parquet_map_is_an_object(read, write):
+    scores = pa.array([[("hate", 0.7), ("spam", 0.1)]], pa.map_(pa.string(), pa.float32()))
+    path, classes = write(as_parquet(id=[1], ts=[0], score=scores)), ["hate", "spam"]
+    result = read(path, models=classes, inputs=[{"topic": "t", "classes": classes}])
+    assert [score for _, _, score, _ in result.predictions] == [0.7, 0.1]
+
+
+def test_a_databases_null_is_no_id_and_no_name(read, write):
+    result = read(write("id,ts,score,region\n\\N,0,1,eu\na,0,1,\\N\n"))
+    assert (result.predictions, result.rejected) == ([(key("a"), 0, 1, "")], {"bad_id": 1})
+
+
+def test_hadoops_deflate_and_parallel_zstd(read, write):
+    plain = b"id,ts,score\na,0,1\n"
+    skippable = b"\x50\x2a\x4d\x18\4\0\0\0size"
+    for packed in (zlib.compress(plain), skippable + pa.compress(plain, "zstd", asbytes=True)):
+        assert read(write(packed)).predictions == [(key("a"), 0, 1, "")]
+
+
+def test_one_date_in_digits_among_real_times_is_warned_of(timeline, write):
+    with timeline(write("id,ts,score\na,2026-01-01,1\nb,202601011030,1\n")) as events:
+        assert "times_in_1970" in events.warnings
 
 
 def test_a_vector_as_numpy_prints_it(read, write):

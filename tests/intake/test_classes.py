@@ -42,8 +42,8 @@ def test_each_class_has_its_member_of_the_score(classes, layout, message):
 @pytest.mark.parametrize(
     ("labels", "verdicts"),
     [
-        ([["hate", "spam"], '["hate", "spam"]', "['hate' 'spam']", "{hate,spam}", "Hate|spam"], [1, 1]),
-        ([["spam", "nudity"], "spam", " SPAM"], [0, 1]),
+        ([["hate", "spam"], '["hate", "spam"]', "['hate' 'spam']", "{hate,spam}", "Hate|spam", "hate spam"], [1, 1]),
+        ([["spam", "nudity"], "spam", " SPAM", "no hate|spam"], [0, 1]),
         ([[], "[]", "{}", "ok", ["nudity"]], [0, 0]),
         ([1, "0", True, 2.5, [0, 1], "[1, 0]", {"hate": True}, '{"hate": false}', [["hate"]]], []),
     ],
