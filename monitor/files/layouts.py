@@ -61,7 +61,8 @@ class Planner:
     def plan(self, source: Source, topic: str | None, default_time: float = 0) -> FilePlan:
         """A file of labels with no time gets `default_time`, an epoch."""
         inputs: Sequence[Layout] = self.config.inputs_by_topic[topic] if topic else self._inputs_of(source)
-        plain, own = self._adapted([Layout()]), self._adapted(_without_envelopes(inputs))
+        plain = self._adapted([Layout(classes=layout.classes) for layout in inputs])
+        own = self._adapted(_without_envelopes(inputs))
         columns = self._columns(source, [*inputs, *own, *plain])
         outcomes = columns & _paths(plain, _OUTCOMES)
         renamed = _paths(own, _ESSENTIAL) - _paths(plain, _ESSENTIAL)

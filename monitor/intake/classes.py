@@ -39,7 +39,8 @@ def read_classes(rows: RawRows, faults: Faults, unscored: Faults, layout: Layout
 
     members = [values.numbers(rows.column(class_field(name))) for name in layout.classes]
     has_scores = values.present(rows.columns["score"]) if "score" in rows.columns else ~np.isnan(members).all(axis=0)
-    hint = "" if layout.class_names else f" (a list needs class_names, unless it has just the {len(members)} classes)"
+    hint = f" (a list needs class_names, unless it has just the {len(members)} classes)"
+    hint *= "score" in rows.columns and not layout.class_names
     for number, (name, score) in enumerate(zip(layout.classes, members, strict=True)):
         if (lacking := np.isnan(score) & has_scores).any():
             score[lacking] = class_scores(rows.where(lacking), layout.class_names or layout.classes, name)

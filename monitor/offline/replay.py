@@ -25,6 +25,8 @@ from monitor.page.documents import Documents, documents
 from monitor.page.result import PageResult
 from monitor.store.backfill import backfill
 
+_UNMATCHED = "unmatched_labels"
+
 
 @dataclass(frozen=True, repr=False)
 class ReplayResult(PageResult):
@@ -93,6 +95,8 @@ def replay_files(
         backtests = replay(engine, timeline, final_now, publish, lambda share: progress((1 + 2 * share) / 3))
         report = build_report(engine)
         report.warnings.extend(InputWarning(*warning) for warning in timeline.warnings.items())
+        if all(warning.name != _UNMATCHED for warning in report.warnings):
+            report.warnings.extend(_unmatched_at_end(engine))
         save(engine, timeline.newest)
     return ReplayResult(report, backtests, messages, engine)
 
@@ -139,6 +143,19 @@ def replay(
             publish(message)
         progress((now - start) / (until - start))
     return [result for scorecard in scorecards.values() for result in scorecard.finish(until)]
+
+
+def _unmatched_at_end(engine: Engine) -> Iterator[InputWarning]:
+    """The engine gives a label `label_wait` to find its prediction. Once the files have ended, none can come."""
+    for name, model_state in engine.models.items():
+        ledger = model_state.windows.ledger
+        share = (ledger.counts.orphans + ledger.waiting.count) / max(ledger.counts.labels, 1)
+        if ledger.waiting.count and share > (1 + ledger.model.expected_orphans) / 2:
+            yield InputWarning(
+                _UNMATCHED,
+                f"{name}: {share:.0%} of the labels match no prediction; check that both carry the same ids. "
+                "If they differ in letter case, set lowercase_ids: true on the inputs",
+            )
 
 
 def _next_edge(engine: Engine, timeline: SortedEvents, now: int, until: int) -> int:

@@ -100,3 +100,11 @@ def test_a_version_that_is_listed_keeps_its_point_and_any_name_prints_in_ascii(r
         True,
         False,
     )
+
+
+def test_one_export_whose_ids_match_nothing_is_warned_of(replay, tmp_path):
+    rows = [{"id": f"a{n}", "ts": T0, "score": 0.5, "region": "eu"} for n in range(50)]
+    rows += [{"id": f"A{n}", "ts": T0 + 1000, "label": 1} for n in range(50)]
+    (tmp_path / "events.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    [warning] = json.loads(replay("--json").stdout)["warnings"]
+    assert (warning["name"], "lowercase_ids" in warning["message"]) == ("unmatched_labels", True)

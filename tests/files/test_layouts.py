@@ -87,3 +87,10 @@ def test_a_topic_that_is_given_wins_over_the_name(read, write):
 def test_a_filter_applies_to_a_file_of_any_name(read, write):
     path = write("id,ts,score,env\na,10,0.7,prod\nb,10,0.2,test\n", "x.csv")
     assert len(read(path, inputs=[{"topic": "events", "where": {"env": "prod"}}]).predictions) == 1
+
+
+@pytest.mark.parametrize("score", ["out.p", "$value"])
+def test_plain_columns_of_classes_suit_any_layout(read, write, score):
+    inputs = [{"topic": "t", "classes": ["hate", "spam"], "fields": {"id": "post", "score": score}}]
+    result = read(write("id,ts,score.hate,score.spam\na,0,0.7,0.1\n"), models=["hate", "spam"], inputs=inputs)
+    assert [score for _, _, score, _ in result.predictions] == [0.7, 0.1]
