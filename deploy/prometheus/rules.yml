@@ -36,11 +36,16 @@ groups:
               {{- range query (printf "topk(5, threshold_monitor_segment_alert{%s, name=%q})" $owner $labels.name) | sortByLabel "value" -}}
                 Also where {{ .Labels.segment }} is {{ .Labels.value }}. {{ end }}
             {{- end }}
-            {{- $current := query (printf $last "threshold" $owner "point='current'") }}
-            {{- $recommended := query (printf $last "threshold" $owner "point='recommended'") }}
             {{- $options := printf "-c CONFIG --model '%s'" (reReplaceAll "'" `'\''` $labels.model) }}
             {{- with $labels.version }}{{ $options = printf "%s --version '%s'" $options (reReplaceAll "'" `'\''` .) }}{{ end }}
             {{- with $labels.decision }}{{ $options = printf "%s --decision '%s'" $options (reReplaceAll "'" `'\''` .) }}{{ end }}
+            {{- $segment := printf "%s, segment=%q, value=%q" $owner $labels.segment $labels.value }}
+            {{- if query (printf $last "segment_threshold" $segment "") }}
+              {{- $owner = $segment }}{{ $last = reReplaceAll "monitor_" "monitor_segment_" $last }}
+              {{- $options = printf "%s --segment '%s'" $options (reReplaceAll "'" `'\''` $labels.value) }}
+            {{- end }}
+            {{- $current := query (printf $last "threshold" $owner "point='current'") }}
+            {{- $recommended := query (printf $last "threshold" $owner "point='recommended'") }}
             {{- if and $current $recommended }}
               {{- $old := $current | first | value }}{{ $new := $recommended | first | value }}
               {{- range query (printf $last "recall" $owner "view='latest', point='current'") }}At {{ $old }}, the latest stretch has recall {{ printf "%.3f" .Value }}

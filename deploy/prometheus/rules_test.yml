@@ -223,6 +223,28 @@ tests:
               <<: *fraud
       - {eval_time: 12m, alertname: SegmentAlert, exp_alerts: []}
 
+  - name: the cure for a segment that has a threshold of its own names that segment
+    interval: 1m
+    external_labels: {monitor_url: 'https://monitor.example'}
+    input_series:
+      - series: threshold_monitor_segment_alert{name="recall_drop", model="fraud", segment="region", value="eu"}
+        values: 1
+      - series: threshold_monitor_segment_threshold{model="fraud", segment="region", value="eu", point="current"}
+        values: 0.5
+      - series: threshold_monitor_segment_threshold{model="fraud", segment="region", value="eu", point="recommended"}
+        values: 0.3
+    alert_rule_test:
+      - eval_time: 0m
+        alertname: SegmentAlert
+        exp_alerts:
+          - exp_labels: {severity: warning, name: recall_drop, model: fraud, segment: region, value: eu}
+            exp_annotations:
+              summary: fraud has recall_drop where region is eu
+              runbook: https://monitor.example/runbook#segmentalert
+              page: https://monitor.example/#overview?model=fraud
+              description: >-
+                0.3 is recommended. To apply it: threshold-monitor approve --expect 0.3 -c CONFIG --model 'fraud' --segment 'eu'
+
   - name: only settled recall at the threshold in force is held to the floor, and only when it is surely below
     interval: 1m
     external_labels: {monitor_url: 'https://monitor.example'}

@@ -94,7 +94,7 @@ class Vitals:
     def staleness(self) -> str | None:
         if not self.figures.get("kafka_up", True):
             return "Kafka is not answering"
-        return self.problem() or (None if self.caught_up else "it has not caught up with its input")
+        return self.problem() or (None if self.caught_up else "the monitor has not caught up with its input")
 
     def decides(self) -> bool:
         return bool(self.figures.get("cluster_deciding", True))

@@ -105,8 +105,8 @@ class Decider:
         self.thresholds.adopt(messages)
         self.thresholds.configure(self.config.models)
         for message in messages:
-            state = self.thresholds.states.get(owner := Owner.of(message))
-            if state and state.sequence == message.sequence and not owner.field:
+            state = self.thresholds.states.get(Owner.of(message))
+            if state and state.sequence == message.sequence:
                 self.models[message.model].history.note_threshold(message)
         self.counter.count_at(by_model(self.thresholds.states, self.config.models))
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from monitor.alerts.alert import Alert
 from monitor.config.times import parse_time
 from monitor.counts.cohorts import Cohorts
-from monitor.engine.messages import ThresholdMessage
+from monitor.engine.messages import SegmentThresholdMessage, ThresholdMessage
 from monitor.engine.outcome_history import OutcomeHistory, PackedOutcomes
 from monitor.labels.estimator import Estimator, ModelLabels
 from monitor.labels.outages import Outage
@@ -31,6 +31,8 @@ class ThresholdChange(Struct, frozen=True):
     by: str | None = None  # a person, `configuration` or `auto`; None if only the recommendation changed
     command: str | None = None
     reason: str = ""
+    before: float | None = None  # what was in force
+    segment: dict[str, str] | None = None
 
 
 class ResolvedAlert(Struct, frozen=True):
@@ -47,6 +49,7 @@ class VersionHistory(Struct, frozen=True):
     settled: PackedOutcomes | None = None
     doubt: Doubt | None = None  # why its labels could not be trusted, when it was last held
     changes: tuple[ThresholdChange, ...] = ()
+    segment_changes: tuple[ThresholdChange, ...] = ()  # apart, so that many segments cannot crowd those out
 
     def outcomes(self, estimator: Estimator | None) -> OutcomeHistory:
         """With all that the windows hold, settled or not, if they hold this version."""
@@ -88,16 +91,21 @@ class ModelHistory(Struct):
         self.resolved_alerts = sorted(kept, key=lambda each: each.at)
 
     def note_threshold(self, message: ThresholdMessage) -> None:
-        """A message that only repeats what is known leaves no trace."""
-        record = self.of(message.version or "", message.decision)
-        last, made = record.changes[-1] if record.changes else None, message.change
-        same = last and (last.threshold, last.recommended) == (message.threshold, message.recommended)
-        if last and same and (made is None or last.sequence == message.sequence):
-            return
+        """A message that only repeats what is known leaves no trace. Nor does a segment's recommendation."""
+        record, made = self.of(message.version or "", message.decision), message.change
         change = ThresholdChange(parse_time(message.at), message.threshold, message.recommended, message.sequence)
         if made:
-            change = replace(change, by=made.by, command=made.command, reason=made.reason)
-        self._put(replace(record, changes=(*record.changes[1 - _MOST_CHANGES :], change)))
+            change = replace(change, by=made.by, command=made.command, reason=made.reason, before=made.before)
+        if isinstance(message, SegmentThresholdMessage):
+            change, known = replace(change, segment=message.segment), record.segment_changes
+            if change.before is not None and (change.command or not message.inherited) and change not in known:
+                self._put(replace(record, segment_changes=(*known[1 - _MOST_CHANGES :], change)))
+            return
+        last = record.changes[-1] if record.changes else None
+        same = last and (last.threshold, last.recommended) == (change.threshold, change.recommended)
+        if not (last and same and (made is None or last.sequence == change.sequence)):
+            change = replace(change, before=last.threshold) if last else change
+            self._put(replace(record, changes=(*record.changes[1 - _MOST_CHANGES :], change)))
 
     def _put(self, record: VersionHistory) -> None:
         key = record.version, record.decision

@@ -7,7 +7,7 @@ from monitor.config.model import ModelConfig
 from monitor.counts.curve import Curve
 from monitor.decide.traffic import newest_traffic
 from monitor.engine.decider import Decider
-from monitor.engine.history import ResolvedAlert, ThresholdChange
+from monitor.engine.history import ResolvedAlert, VersionHistory
 from monitor.engine.owner import Owner
 from monitor.engine.report import Report, SeriesReport
 from monitor.engine.reporting import build_report
@@ -44,7 +44,7 @@ class HistoryData:
 
     model: ModelConfig
     timeline: Timeline
-    changes: tuple[ThresholdChange, ...]
+    record: VersionHistory
     resolved: list[ResolvedAlert]  # of the whole model
 
 
@@ -101,7 +101,7 @@ def _history(engine: Decider, owner: Owner, *, held: bool) -> HistoryData:
         estimator.correction if estimator else None,
     )
     timeline = Timeline(record.outcomes(estimator), width, labels.statistics.tuned_span.end // width * width, periods)
-    return HistoryData(state.model, timeline, record.changes, state.history.resolved_alerts)
+    return HistoryData(state.model, timeline, record, state.history.resolved_alerts)
 
 
 def _least_affordable(estimator: Estimator) -> float | None:

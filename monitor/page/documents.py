@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import pairwise
 from typing import Any, Literal
 
 import msgspec
@@ -15,6 +14,7 @@ from monitor.config.times import SECOND, parse_time
 from monitor.counts.cohorts import FLAGGED, SIDES
 from monitor.counts.histogram import NEGATIVES, POSITIVES
 from monitor.engine.backtest import Backtest
+from monitor.engine.history import ThresholdChange
 from monitor.engine.owner import Owner
 from monitor.engine.report import SeriesReport, ThresholdReport, WindowReport
 from monitor.page.data import HistoryData, PageData, SeriesData, VersionData
@@ -104,7 +104,8 @@ def _card(data: PageData, owner: Owner) -> Document:
         "recommendation": series.recommendation and _fields(series.recommendation, _ADVICE),
         "versioned": any(each.version for each in data.histories if each.model == owner.model),
         "excluded": _excluded(history),
-        "move": _last_move(history),
+        "move": _last_move(history.record.changes),
+        "segment_thresholds": _segment_thresholds(version, history, in_force) if in_force else [],
         "alerts": [place for place, alert in enumerate(data.report.alerts) if _concerns(alert, owner)],
         "windows": [_fields(window, _SPAN) for window in _windows(series)],
         "settled": next(_fields(each, _AT_A_GLANCE) for each in series.windows if (each.window, each.view) == tuned),
@@ -119,9 +120,20 @@ def _excluded(history: HistoryData) -> list[Document]:
     ]
 
 
-def _last_move(history: HistoryData) -> Document | None:
-    moves = [(one, other) for one, other in pairwise(history.changes) if one.threshold != other.threshold]
-    return msgspec.structs.asdict(moves[-1][1]) | {"from": moves[-1][0].threshold} if moves else None
+def _last_move(changes: Sequence[ThresholdChange]) -> ThresholdChange | None:
+    return next((each for each in reversed(changes) if each.before not in (None, each.threshold)), None)
+
+
+def _segment_thresholds(version: VersionData, history: HistoryData, in_force: ThresholdReport) -> list[Document]:
+    """Those that are pinned, or have another threshold recommended."""
+    advice = {str(each.report.segment): each.report.recommendation for each in version.segments}
+    return [
+        _fields(each, ("segment", "threshold", "pinned_at"))
+        | {"recommendation": (advised := advice.get(str(each.segment))) and _fields(advised, _ADVICE)}
+        | {"move": _last_move([change for change in history.record.segment_changes if change.segment == each.segment])}
+        for each in in_force.segments
+        if each.pinned_at or (each.recommended != each.threshold and str(each.segment) in advice)
+    ]
 
 
 def _lifetime(history: HistoryData) -> Document:
@@ -185,7 +197,8 @@ def _timeline(data: PageData, owner: Owner) -> Document:
         "ratios": timeline.for_ratios,
         "settled_to": timeline.settled_to,
         "merged_to": timeline.outcomes.merged_to,
-        "changes": history.changes,
+        "changes": history.record.changes,
+        "segment_changes": history.record.segment_changes,
         "excluded": _excluded(history),
         "outages": timeline.estimator.outages,
         "alerts": [

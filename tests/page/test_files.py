@@ -114,7 +114,7 @@ def test_a_sweeps_page_stars_only_what_was_tried_and_shows_before_and_after(tab,
     page.reload()
     expect(page.get_by_role("columnheader", name="Nearest miss")).to_be_visible()
     expect(page.get_by_role("row", name="min_recall 0.9").get_by_role("cell").first).to_have_text("✓ met")
-    expect(page.get_by_role("row", name="min_precision 0.9").get_by_role("cell").first).to_have_text("▲ broken")
+    expect(page.get_by_role("row", name="min_precision 0.9").get_by_role("cell").first).to_have_text("▲ broken0.75000")
 
 
 def test_a_page_that_cannot_be_written_is_a_plain_error(tmp_path):

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 import yaml
 
+from monitor.engine.commands import Command, plan
 from tests.engine.test_segment_thresholds import END, played
 from tests.oracle import DAY, HOUR, T0
 from tests.servers.browser import CHARTS_DRAWN
@@ -97,10 +98,15 @@ def test_segments_are_listed_worst_first_but_not_by_chance(site, tab, expect):
 
 
 def test_a_segment_is_shown_at_its_own_threshold(site, tab, expect):
-    site.post(played()[0], END)
+    rig, pin = played()[0], Command(id="1", name="pin", model="m", segment="de", value=0.3, user="oncall")
+    rig.engine.confirm([plan(pin, rig.engine, END * 1000)[0]])
+    site.post(rig, END)
     (series,) = (each for each in site.get("/api/report")["series"] if each["segment"] == {"lang": "tr"})
     page = tab.open(site.address, "overview")
     expect(page.get_by_text("Segments with their own")).to_be_visible()
+    expect(page.get_by_text("Pinned at 0.3 for lang = de").locator("..")).to_contain_text("--model m --segment de")
+    tab.open(site.address, "time")
+    expect(page.get_by_role("row", name="pin by oncall")).to_contain_text("Threshold for lang = de moved")
     tab.open(site.address, "segments")
     expect(page.get_by_role("row").filter(has_text="lang = tr")).to_contain_text(str(series["threshold"]))
     page.get_by_role("link", name="lang = tr").click()
@@ -114,7 +120,7 @@ def test_a_failed_request_keeps_the_view_and_is_made_again(site, tab, expect):
     page.route("**/page/series/*", lambda route: route.abort())
     site.post(rig, NOW)
     page.get_by_text("Scores by class").scroll_into_view_if_needed()
-    expect(page.get_by_text("a request to it failed")).to_be_in_viewport()
+    expect(page.get_by_text("request to the monitor failed")).to_be_in_viewport()
     tab.shows(tp=before)
     page.unroute("**/page/series/*")
     tab.shows_point(site.get("/api/report")["series"][0]["latest"])

@@ -3,45 +3,59 @@
 import { naming } from "address.js";
 import { h } from "dom.js";
 import { notice } from "elements.js";
-import { changeText, exclusionText, microseconds, moment, prose } from "format.js";
+import { changeText, exclusionText, microseconds, moment, prose, segmentName } from "format.js";
 import { sourceStatus } from "source.js";
 
+const MOST_SEGMENTS = 5;
+
 export function advice(overview, series, alerts) {
-  const { recommendation, threshold, move, latest } = series;
-  const command = (purpose, ...words) => overview.kind === "live" && commandLine(purpose, words, series);
-  const moving = recommendation && recommendation.threshold !== threshold;
-  const since = Math.min(...[latest.start, ...alerts.map((alert) => alert.since)].map(microseconds));
+  const { recommendation, threshold, segment_thresholds: segments } = series;
+  const since = Math.min(...[series.latest.start, ...alerts.map((alert) => alert.since)].map(microseconds));
+  const listed = segments.toSorted((one, other) => Boolean(other.pinned_at) - Boolean(one.pinned_at));
+  const unlisted = listed.splice(MOST_SEGMENTS);
   return [
-    moving &&
-      notice(
-        "warning",
-        `Recommended: ${recommendation.threshold}, in place of ${threshold}.`,
-        prose(recommendation.reason),
-        command("To apply it", "approve", "--expect", recommendation.threshold),
-      ),
-    series.pinned_at &&
-      notice(
-        "warning",
-        `Pinned at ${threshold} since ${moment(series.pinned_at)} UTC.`,
-        "Only a person moves it.",
-        command("To end the pin", "resume"),
-      ),
-    move?.threshold === threshold &&
-      (move.at >= since || Boolean(series.pinned_at)) &&
-      notice("quiet", `${moment(move.at)} UTC:`, changeText(move), command(`To go back to ${move.from}`, "rollback")),
+    [series, ...listed].map((each) => actions({ ...series, ...each }, since, overview.kind === "live")),
+    unlisted.length > 0 && h("p.note", `Also pinned or advised to change: ${unlisted.map(segmentName).join(", ")}.`),
     series.excluded
       .filter(({ until }) => until === null || until > microseconds(series.settled.start))
       .map((each) => notice("quiet", "Excluded from tuning:", exclusionText(each))),
-    recommendation &&
-      !moving &&
+    recommendation?.threshold === threshold &&
       (recommendation.hold
         ? notice("warning", "The threshold is held.", prose(recommendation.reason))
         : h("p", prose(recommendation.reason))),
   ];
 }
 
-function commandLine(purpose, words, series) {
-  const options = Object.entries({ ...naming(series), version: series.version ?? (series.versioned ? "" : null) })
+/** For a version's threshold or a segment's. A move is told while it is pinned, or if it came after `since`. */
+function actions(owner, since, live) {
+  const { recommendation: advised, threshold, move, pinned_at: pinned } = owner;
+  const command = (purpose, ...words) => live && commandLine(purpose, words, owner);
+  const where = owner.segment ? ` for ${segmentName(owner)}` : "";
+  return [
+    pinned &&
+      notice(
+        "warning",
+        `Pinned at ${threshold}${where} since ${moment(pinned)} UTC.`,
+        "Only a person moves it.",
+        command("To end the pin", "resume"),
+      ),
+    advised &&
+      advised.threshold !== threshold &&
+      notice(
+        "warning",
+        `Recommended${where}${advised.hold ? " before the hold" : ""}: ${advised.threshold}, in place of ${threshold}.`,
+        prose(advised.reason),
+        command("To apply it", "approve", "--expect", advised.threshold),
+      ),
+    move?.threshold === threshold &&
+      (move.at >= since || Boolean(pinned)) &&
+      notice("quiet", `${moment(move.at)} UTC:`, changeText(move), command(`To go back to ${move.before}`, "rollback")),
+  ];
+}
+
+function commandLine(purpose, words, owner) {
+  const { model, version, decision, value: segment } = naming(owner);
+  const options = Object.entries({ model, version: version ?? (owner.versioned ? "" : null), decision, segment })
     .filter(([, value]) => value != null)
     .flatMap(([name, value]) => [`--${name}`, value]);
   const line = ["threshold-monitor", ...words, "-c", sourceStatus().config_file ?? "CONFIG", ...options];

@@ -26,7 +26,7 @@ export function chart(title, { traces, x, y, height = 290, ...layout }, note) {
   };
   const titled = ({ title: text, ...rest }) => ({ ...axis, title: { text, standoff: 8, font: { size: 12 } }, ...rest });
   const figure = {
-    data: traces,
+    data: traces.map(apart),
     layout: {
       height,
       margin: { l: 48, r: 12, t: 8, b: 24 },
@@ -45,17 +45,24 @@ export function chart(title, { traces, x, y, height = 290, ...layout }, note) {
         x: 0,
         y: 1.02,
         yanchor: "bottom",
-        traceorder: "normal",
+        traceorder: "grouped",
+        tracegroupgap: 0,
         itemclick: false,
         itemdoubleclick: false,
       },
       xaxis: titled(x),
       yaxis: titled(y),
       ...layout,
+      shapes: layout.shapes?.map(apart),
     },
   };
   const plot = h("div.plot", { figure, role: "img", "aria-label": title, style: `height: ${height}px` });
   return h("figure.card", h("h3", title), plot, note && h("figcaption", note));
+}
+
+/** In groups of one, a legend's entries flow like words. Otherwise they take columns as wide as the widest. */
+function apart(item) {
+  return { legendgroup: item.name, ...item };
 }
 
 export function line(name, x, y, tint, { dash, width = 2, shape, ...more } = {}) {

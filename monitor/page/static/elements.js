@@ -5,7 +5,7 @@ import { count, ratio, sentence, words } from "format.js";
 
 const SIGNS = { good: "✓", warning: "!", bad: "▲", quiet: "…" }; // so that no meaning rests on colour alone
 
-export const WHY_UNKNOWN = { too_early: "too early", selective: "selective labels" };
+export const WHY_UNKNOWN = { too_early: "too early", selective: "not known" };
 
 /** Why some of these windows, periods or backtests have no ratios. Empty if all have. */
 export function whyWithheld(rows) {

@@ -6,12 +6,11 @@ import { changeText, exclusionText, moment, prose, segmentName, words } from "fo
 
 const MOST_EVENTS_LISTED = 300;
 
-export function eventTable({ changes, alerts, outages, excluded }) {
+export function eventTable({ changes, segment_changes: ofSegments, alerts, outages, excluded }) {
   const events = [
-    ...changes.slice(1).map((change, index) => ({
-      at: change.at,
-      text: changeText({ ...change, from: changes[index].threshold }),
-    })),
+    ...[...changes, ...ofSegments]
+      .filter(({ before }) => before !== null)
+      .map((change) => ({ at: change.at, text: changeText(change) })),
     ...alerts.flatMap((alert) => [
       { at: alert.at, text: `▲ Alert: ${alertName(alert)}. ${prose(alert.summary.split("; ")[0])}` },
       { at: alert.resolved_at, text: `✓ Resolved: ${alertName(alert)}. ${alert.why && prose(alert.why)}` },

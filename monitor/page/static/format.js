@@ -43,10 +43,11 @@ export function prose(message) {
   return sentence(message.replace(/\b(\d{4}-\d\d-\d\d)T(\d\d:\d\d):[\d.]+Z/g, "$1 $2 UTC"));
 }
 
-/** An entry of a threshold's history. `from` is what was in force before it. */
-export function changeText({ from, threshold, recommended, by, command, reason }) {
-  if (from === threshold && !by) return `Recommended ${recommended}.`;
-  const what = from === threshold ? `Threshold stayed at ${from}` : `Threshold moved from ${from} to ${threshold}`;
+/** An entry of a threshold's history. */
+export function changeText({ before, threshold, recommended, by, command, reason, segment }) {
+  if (before === threshold && !by) return `Recommended ${recommended}.`;
+  const whose = segment ? `Threshold for ${segmentName({ segment })}` : "Threshold";
+  const what = before === threshold ? `${whose} stayed at ${before}` : `${whose} moved from ${before} to ${threshold}`;
   if (command) return `${what}: ${command} by ${by}${reason && `, “${reason}”`}.`;
   return by === "configuration" ? `${what}: the configuration changed.` : `${what}. ${reason && prose(reason)}`;
 }

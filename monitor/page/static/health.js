@@ -51,10 +51,14 @@ function byGravity(one, other) {
   );
 }
 
-function verdictOn({ series: { recommendation: advice, settled, pinned_at: pinned }, alerts }) {
+function verdictOn({
+  series: { recommendation: advice, settled, pinned_at: pinned, segment_thresholds: segments },
+  alerts,
+}) {
   if (alerts.length) return { tone: "bad", verdict: "Alerting" };
-  if (pinned) return { tone: "warning", verdict: "Pinned" };
-  if (advice?.status === "update") return { tone: "warning", verdict: "Change advised" };
+  if (pinned || segments.some((each) => each.pinned_at)) return { tone: "warning", verdict: "Pinned" };
+  if ([advice, ...segments.map((each) => each.recommendation)].some((each) => each?.status === "update"))
+    return { tone: "warning", verdict: "Change advised" };
   if (!advice || !settled.predictions) return { tone: "quiet", verdict: "Warming up" };
   return advice.hold ? { tone: "warning", verdict: "On hold" } : { tone: "good", verdict: "Healthy" };
 }

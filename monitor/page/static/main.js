@@ -41,7 +41,7 @@ async function render() {
   const title = overview ? "These figures may be stale." : "No figures yet.";
   document.title = `${overview?.title ?? VIEWS.get(page).title} · threshold-monitor`;
   patch(document.getElementById("page"), [
-    h("div.banner", { role: "status" }, problem ? notice("bad", title, `The monitor: ${problem}.`) : null),
+    h("div.banner", { role: "status" }, problem ? notice("bad", title, sentence(problem)) : null),
     masthead(page, overview),
     h("main", content),
   ]);

@@ -6,7 +6,7 @@ import { alertGroups, alertList } from "alerts.js";
 import { backtestSentence } from "backtest.js";
 import { h } from "dom.js";
 import { WHY_UNKNOWN, badge, empty, gauge, notice, stats, warningList } from "elements.js";
-import { count, moment, seriesName, timeSpan, words } from "format.js";
+import { count, microseconds, moment, seriesName, timeSpan, words } from "format.js";
 import { strayAlerts, worstFirst } from "health.js";
 import { dates } from "selection.js";
 import { load } from "source.js";
@@ -63,6 +63,7 @@ function card(overview, { series, alerts, tone, verdict }, footer) {
         : ["precision", "recall"].map((key) => h("td", gauge(figures, key))),
     );
   const at = series.own_thresholds ? "At each row's threshold" : `At ${series.counted_at}`;
+  const outdated = latest.cause && series.move?.at > microseconds(settled.start); // old scores at a new threshold
   const headings = [at, "Precision", "Recall"].map((name) => h("th", { scope: "col" }, name));
   return h(
     "article.card.version",
@@ -77,7 +78,12 @@ function card(overview, { series, alerts, tone, verdict }, footer) {
       Mode: series.mode,
       Objective: series.objective,
     }),
-    h("table", h("tr", headings), row("Latest stretch", latest), row(`${settled.window} settled`, settled)),
+    h(
+      "table",
+      h("tr", headings),
+      row("Latest stretch", latest),
+      !outdated && row(`${settled.window} settled`, settled),
+    ),
     h("p.note", `The latest stretch is ${dates(latest, series)}.`),
     footer,
   );

@@ -4,7 +4,7 @@ import { address, choose, href, naming, sameChoices } from "address.js";
 import { RATIO_STYLES } from "curves.js";
 import { h } from "dom.js";
 import { RATIO_COLUMNS, badge, empty, knownCount, notice, picker, table, whyWithheld } from "elements.js";
-import { count, money, percent, segmentName, words } from "format.js";
+import { count, microseconds, moment, money, percent, segmentName, words } from "format.js";
 import { alertsOf } from "health.js";
 import { noSuchWindow, selectedWindow, seriesPicker, windowPickers } from "selection.js";
 import { load } from "source.js";
@@ -45,9 +45,16 @@ export async function segmentsView(overview, series) {
   return [
     controls,
     withheldNotice(segments),
+    movedNotice(series, segments[0]),
     table(title, columns, shown, note),
     shown.length < ranked.length && h("button", { onclick: () => choose({ all: 1 }) }, `Show all ${ranked.length}`),
   ];
+}
+
+function movedNotice({ move, counted_at: threshold }, { start }) {
+  const caveat = `Predictions before that count here as if ${threshold} had been in force.`;
+  const moved = move?.at > microseconds(start);
+  return h("div", moved && notice("quiet", `The threshold was ${move.before} until ${moment(move.at)} UTC.`, caveat));
 }
 
 /** For rows that are each one series' window. */

@@ -19,7 +19,8 @@ export function load(name) {
 /** `problem` says why the figures may be stale. There are none until it is `ready`. */
 export function sourceStatus() {
   const ready = offline || Boolean(status.stamp) || lastGood.has("overview");
-  const absent = !status.stamp && ready && !offline && (status.decides ? "it is starting" : "another replica decides");
+  const absent =
+    !status.stamp && ready && !offline && (status.decides ? "the monitor is starting" : "another replica decides");
   return { ...status, ready, problem: (status.decides === false && absent) || status.problem || absent || failure };
 }
 
@@ -28,7 +29,11 @@ export async function watchSource(listener) {
   if (offline) return listener();
   for (; ; await new Promise((resume) => setTimeout(resume, POLL_MILLISECONDS))) {
     if (document.hidden && status.stamp) continue;
-    const latest = await fetched("status").catch(() => ({ ...status, problem: "it is not answering", lost: true }));
+    const latest = await fetched("status").catch(() => ({
+      ...status,
+      problem: "the monitor is not answering",
+      lost: true,
+    }));
     const renew = !latest.lost && (latest.stamp !== status.stamp || failure);
     if (!renew && JSON.stringify(latest) === JSON.stringify(status)) continue;
     if (renew) [loaded, failure] = [new Map(), null];
@@ -46,7 +51,7 @@ async function fetchedOrKept(name) {
     if (status.lost || !status.stamp) throw new Error("the monitor has no figures to give");
     lastGood.set(name, await fetched(name));
   } catch (error) {
-    failure = "a request to it failed";
+    failure = "a request to the monitor failed";
     if (!lastGood.has(name)) throw error;
   }
   return lastGood.get(name);

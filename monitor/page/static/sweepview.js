@@ -26,8 +26,11 @@ function sideBySide(result, limits) {
     ratio(point[key]),
     point.intervals[key] && h("small.interval", point.intervals[key].map(ratio).join(" to ")),
   ];
-  const limit = (name) => (point) =>
-    brokenLimits({ ...point, flagRate: point.flag_rate }, limits).includes(name) ? h("b.broken", "▲ broken") : "✓ met";
+  const limit = (name) => (point) => {
+    const broken = brokenLimits({ ...point, flagRate: point.flag_rate }, limits).includes(name);
+    const value = point[name.replace(/^m(in|ax)_/, "")]?.toPrecision(5) ?? "undefined";
+    return broken ? [h("b.broken", "▲ broken"), h("small.interval", value)] : "✓ met";
+  };
   const limited = Object.entries(limits).filter(([, value]) => value !== null && result.basis !== "selective");
   const figures = Object.entries({
     Threshold: (point) => h("b", String(point.threshold)),

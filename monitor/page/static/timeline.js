@@ -38,7 +38,7 @@ export function ratiosOverTime(timeline, note) {
     return empty("No precision or recall over time", whyWithheld(periods) || "They appear once enough labels are in.");
   }
   const shown = ({ at }) => at >= periods[0].start;
-  const moves = changes.filter((each, index) => index && each.threshold !== changes[index - 1].threshold).filter(shown);
+  const moves = changes.filter(({ before, threshold }) => (before ?? threshold) !== threshold).filter(shown);
   const flags = (name, events, height, symbol, tint, describe) => {
     const hover = { text: events.map(describe).map(literal), hovertemplate: "%{text}<extra></extra>" };
     return marks(
