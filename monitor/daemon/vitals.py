@@ -94,7 +94,8 @@ class Vitals:
     def staleness(self) -> str | None:
         if not self.figures.get("kafka_up", True):
             return "Kafka is not answering"
-        return self.problem() or (None if self.caught_up else "the monitor has not caught up with its input")
+        behind = self.now is not None and not self.caught_up
+        return self.problem() or ("the monitor has not caught up with its input" if behind else None)
 
     def decides(self) -> bool:
         return bool(self.figures.get("cluster_deciding", True))
