@@ -4,7 +4,7 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 python = $(or $(PYTHON),$(error Python 3.11 or newer is needed; name one with PYTHON=/path/to/python))
 
-.PHONY: demo test test-lowest broker bench lint
+.PHONY: demo test test-quick test-lowest broker bench lint
 .NOTPARALLEL:
 
 demo: .venv/installed-fast
@@ -13,8 +13,11 @@ demo: .venv/installed-fast
 test: .venv/installed-dev
 	.venv/bin/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
+test-quick: .venv/installed-dev
+	.venv/bin/pytest --quick --numprocesses 2 --dist loadfile $(ARGS)
+
 test-lowest: .venv-lowest/installed
-	.venv-lowest/bin/pytest --quick --numprocesses 3 --dist loadfile $(ARGS)
+	.venv-lowest/bin/pytest --quick --numprocesses 2 --dist loadfile $(ARGS)
 
 broker: | .venv/bin/pip
 	.venv/bin/python -m tests.servers.broker --port $(PORT)

@@ -48,7 +48,9 @@ def registry(apicurio):
 
 
 def pytest_addoption(parser):
-    parser.addoption("--quick", action="store_true", help="Leave out the tests that need a server or a browser.")
+    parser.addoption(
+        "--quick", action="store_true", help="Leave out slow tests, and those that need a server or browser."
+    )
 
 
 def pytest_collection_modifyitems(config, items):
@@ -59,7 +61,8 @@ def pytest_collection_modifyitems(config, items):
 
 def _is_quick(item):
     """Tests get every server and program through `require`, but for some of the deployment's."""
-    return "require" not in item.fixturenames and item.path.parent.name != "deploy"
+    needs_a_server = "require" in item.fixturenames or item.path.parent.name == "deploy"
+    return not (needs_a_server or item.get_closest_marker("slow"))
 
 
 def pytest_terminal_summary(terminalreporter):

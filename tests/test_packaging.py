@@ -37,7 +37,9 @@ def test_the_demo_runs_outside_the_checkout(form, require, tmp_path):
     subprocess.run([*PIP, "install", *OFFLINE, "--no-compile", "--target", installed, wanted], check=True)
 
     def files(folder):
-        return {path.relative_to(folder): path.read_bytes() for path in (folder / "monitor").rglob("*") if path.is_file()}
+        return {
+            path.relative_to(folder): path.read_bytes() for path in (folder / "monitor").rglob("*") if path.is_file()
+        }
 
     assert files(installed) == files(source)
     shutil.rmtree(source)

@@ -9,6 +9,8 @@ from monitor.config.root import Config
 from monitor.config.times import DAY, HOUR, format_time
 from simulations.incidents import MODEL, Run, Story, at, day_of, played, step
 
+pytestmark = pytest.mark.slow
+
 DROPS = {"recall_drop", "precision_drop", "cost_rise"}
 COSTS = {"costs": {"fn": 10, "fp": 1}}
 LATE = {"horizon": "30d"}

@@ -5,6 +5,8 @@ import pytest
 from monitor.config.times import DAY
 from simulations.fraud import payments
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(("holdout", "threshold", "seeds", "most"), [(0.05, 0.8, 3, 1), (0, 0.1, 1, 0)])
 def test_a_steady_stream_hardly_ever_pages(holdout, threshold, seeds, most):

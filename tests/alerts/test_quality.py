@@ -4,6 +4,8 @@ import pytest
 
 from simulations.detectors import REFERENCE, Streams, alarmed, days_to_fire, mean_delay, monitor
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(("after", "most"), [(0.75, 1400), (0.70, 440), (0.60, 180)])
 def test_drops_are_seen_soon(after, most):

@@ -9,6 +9,8 @@ from monitor.config.times import DAY
 from monitor.intake.batch import POSITIVE, Coded, Labels
 from simulations.incidents import Run, Story, at, day_of
 
+pytestmark = pytest.mark.slow
+
 HORIZON = 30
 
 

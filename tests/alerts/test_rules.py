@@ -13,6 +13,8 @@ from monitor.export.metrics import render_report
 from monitor.export.tables import alert_line
 from simulations.incidents import MODEL, Run, Story, at, day_of, only_positives, played, shifted, step
 
+pytestmark = pytest.mark.slow
+
 TICK = 6 * HOUR
 NEGATIVE = {"missing_labels": "negative"}
 

@@ -10,6 +10,8 @@ from tests.oracle import DAY, HOUR, millis
 from tests.servers.daemon import COMMAND
 from tests.streams import calibrated
 
+pytestmark = pytest.mark.slow
+
 COSTS = {"fn": 10, "fp": 1, "tp": 1}
 MODEL = {"threshold": 0.8, "horizon": "1d", "bucket": "6h", "windows": ["2d"], "objective": "cost", "costs": COSTS}
 CELLS = {(True, 1): "tp", (True, 0): "fp", (False, 1): "fn", (False, 0): "tn"}

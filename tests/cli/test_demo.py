@@ -7,6 +7,8 @@ import pytest
 
 from tests.servers.daemon import COMMAND, get
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("through_kafka", [False, True])
 def test_recall_falls_an_alert_fires_and_a_new_threshold_brings_it_back(through_kafka, request):

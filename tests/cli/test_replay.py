@@ -9,6 +9,8 @@ from tests.oracle import DAY, T0, expected_counts, millis, reported_counts
 from tests.servers.daemon import COMMAND
 from tests.streams import MODEL, calibrated
 
+pytestmark = pytest.mark.slow
+
 PREDICTIONS, LABELS = calibrated(3000, days=6)
 
 

@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 ROWS = "score,label\n0.9,1\n0.8,0\n0.7,1\n0.65,1\n0.4,0\n0.3,\n0.1,0\n"
 KEYS = ["threshold", "precision", "recall", "f1", "cost", "tp", "fp", "fn", "tn"]
 

@@ -13,6 +13,8 @@ from tests.oracle import DAY, HOUR, T0
 from tests.servers.daemon import COMMAND
 from tests.streams import MODEL, calibrated
 
+pytestmark = pytest.mark.slow
+
 PREDICTIONS, LABELS = calibrated(1500, days=5)
 SCORES = {each["id"]: each["score"] for each in PREDICTIONS}
 NEGATIVE = MODEL | {"missing_labels": "negative"}

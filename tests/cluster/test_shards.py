@@ -96,6 +96,7 @@ def varied(count, days):
     return in_time_order(predictions, [label | {"weight": 2} for label in labels if rng.random() < 0.9])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("more", [{}, {"missing_labels": "negative"}, {"pool_versions": True}, {"recurring_ids": True}])
 def test_the_sum_is_one_engines_report_through_rewrites_and_moves(more):
     messages = varied(9000, days=9)
@@ -149,6 +150,7 @@ def test_a_move_neither_invents_orphans_nor_forgets_any(more, rewritten):
     assert moved.report()["input"]["orphans"] > 0
 
 
+@pytest.mark.slow
 def test_a_batch_too_large_for_a_record_is_cut():
     messages = in_time_order(*calibrated(30_000, days=2))
     bench = Bench(shards=1)
@@ -157,6 +159,7 @@ def test_a_batch_too_large_for_a_record_is_cut():
     assert_exact(bench.report(), messages)
 
 
+@pytest.mark.slow
 def test_a_segment_is_exact_or_folded_whole():
     predictions, _ = calibrated(3000, days=1)
     rng = random.Random(0)

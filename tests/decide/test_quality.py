@@ -14,6 +14,7 @@ def test_best_has_less_regret_than_argmax(positives, times):
     assert np.exp(np.log(regret_ratios(positives, mixtures=30, windows=20)).mean()) >= times
 
 
+@pytest.mark.slow
 def test_a_steady_stream_is_seldom_moved():
     assert np.mean(steady_changes(500, sweeps=7, streams=6)) <= 5
 

@@ -10,6 +10,8 @@ from monitor.export.metrics import render_report
 from simulations.incidents import day_of
 from simulations.stories import FEED_FAULTS, PLOTS, WORLDS, Telling, avoided
 
+pytestmark = pytest.mark.slow
+
 DAYS_LATE, CHARGEBACKS = WORLDS["3 days"], WORLDS["5 to 59 days, positives only"]
 
 

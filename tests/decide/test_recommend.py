@@ -259,6 +259,7 @@ def test_the_interval_of_the_gain_is_as_wide_as_its_noise(goal):
     assert 0.85 < np.mean([np.ptp(each.gain_interval) for each in evidence]) / (2 * 1.96 * noise) < 1.25
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 def test_any_small_window_gives_finite_figures_on_the_grid():
     random = np.random.default_rng(0)

@@ -8,6 +8,8 @@ from monitor.config.times import parse_time
 from tests.oracle import DAY, HOUR, T0
 from tests.streams import MODEL, Rig, calibrated, in_time_order
 
+pytestmark = pytest.mark.slow
+
 BUDGET = MODEL | {"objective": "recall", "constraints": {"max_flags_per_day": 200}, "mode": "auto"}
 
 

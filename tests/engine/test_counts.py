@@ -32,6 +32,7 @@ def unruly_stream(rng, count, days):
     return sorted(arrivals, key=lambda pair: pair[0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_counts_equal_a_plain_loop_however_events_are_batched(seed):
     rng = random.Random(seed)
@@ -94,6 +95,7 @@ def test_reading_everything_twice_changes_no_window():
     assert (twice["input"]["predictions"], twice["input"]["duplicates"], twice["input"]["conflicts"]) == (2000, 2000, 0)
 
 
+@pytest.mark.slow
 def test_calibrated_scores_give_the_break_even_threshold():
     model = MODEL | {"objective": "cost", "costs": {"fn": 10, "fp": 1, "tp": 1, "tn": 0}}
     predictions, labels = calibrated(60_000, days=3)

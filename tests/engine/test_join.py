@@ -128,6 +128,7 @@ def test_versions_past_the_limit_are_rejected():
     assert (report["input"]["predictions"], report["input"]["rejected"]) == (2, {"over_limit": 3})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("junk_goes_on", [False, True])
 def test_junk_versions_do_not_lock_out_a_real_one(junk_goes_on):
     rig = Rig().feed(*(prediction(n, version="old", region="eu") for n in range(50)))

@@ -45,6 +45,7 @@ def test_a_nightly_stream_matches_a_plain_loop(seed):
     assert report["input"]["conflicts"] == 0
 
 
+@pytest.mark.slow
 def test_intervals_allow_for_one_customers_predictions_sharing_their_outcome():
     windows = [
         reported_windows(

@@ -8,6 +8,8 @@ from pydantic import ValidationError
 from tests.oracle import DAY, T0, expected_counts, reported_counts
 from tests.streams import MODEL, Rig, calibrated, in_time_order
 
+pytestmark = pytest.mark.slow
+
 COSTS = {"objective": "cost", "costs": {"fn": 10, "fp": 1, "tp": 1}}
 WEEKLY = COSTS | {"threshold": 0.5, "horizon": "20d", "windows": ["7d"], "bucket": "1d", "mode": "auto"}
 

@@ -253,6 +253,7 @@ def test_an_unsound_layout_is_refused(layout, message):
         Layout(**layout)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "layout",
     [

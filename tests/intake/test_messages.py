@@ -90,6 +90,7 @@ def test_fields_may_be_nested():
     assert [rejection.index for rejection in reading.rejections] == [1]
 
 
+@pytest.mark.slow
 def test_fuzzed_messages_are_each_accounted_for():
     rng = random.Random(0)
     odd = [

@@ -107,6 +107,7 @@ def any_time(rng, right, wall):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(16))
 def test_a_hundredth_of_records_with_any_times_changes_no_count_of_the_others(seed, monkeypatch):
     rng = random.Random(seed)

@@ -15,6 +15,8 @@ from monitor.page.documents import documents
 from tests.oracle import DAY, HOUR, T0
 from tests.streams import Rig
 
+pytestmark = pytest.mark.slow
+
 RATIOS = ("precision", "recall", "f1")
 MODEL = {"threshold": 0.3, "horizon": "3d", "windows": ["1d", "6d"], "bucket": "6h", "costs": {"fn": 10, "fp": 1}}
 NOW = T0 + 9 * DAY

@@ -15,6 +15,7 @@ TUNED = (None, None, "3d", "settled")
 END = T0 + 4 * DAY
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name, world in WORLDS.items() if world.identified])
 def test_a_world_that_can_be_identified_gets_the_truth(name):
     runs = [observe(WORLDS[name], seed, a_day=6000) for seed in range(6)]
@@ -139,6 +140,7 @@ def test_a_few_late_labels_hold_when_they_are_a_large_share():
     assert report["series"][0]["recommendation"]["hold"] == "horizon_too_short"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("period", "horizon", "window"), [(7 * DAY, "14d", "7d"), (DAY, "2d", "1d")])
 def test_labels_that_come_in_dumps_are_no_cause_to_hold(period, horizon, window):
     predictions, labels = calibrated(12_000, days=8 * period // DAY, delay=0)
@@ -149,6 +151,7 @@ def test_labels_that_come_in_dumps_are_no_cause_to_hold(period, horizon, window)
     assert (series["windows"][1]["basis"], series["windows"][1]["precision"]) == ("too_early", None)
 
 
+@pytest.mark.slow
 def test_a_stopped_feed_does_not_pass_for_negatives():
     predictions, labels = calibrated(12_000, days=12)
     heard = [label for label in labels if label["label"] and label["ts"] < T0 + 8 * DAY]
@@ -157,6 +160,7 @@ def test_a_stopped_feed_does_not_pass_for_negatives():
     assert [window["precision"] for window in report["series"][0]["windows"]] == [None] * 4
 
 
+@pytest.mark.slow
 def test_a_small_weighted_holdout_gives_the_precision_of_blocked_payments():
     def precision(seed):
         random, messages = np.random.default_rng(seed), []
@@ -175,6 +179,7 @@ def test_a_small_weighted_holdout_gives_the_precision_of_blocked_payments():
     assert np.mean(precisions) == pytest.approx(0.9, abs=0.04)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("holdout", "threshold"), [(0.05, 0.8), (0, 0.1)])
 def test_blocked_payments_move_nothing_on_a_handful_of_rows_and_bend_no_precision(holdout, threshold):
     runs = [blocked_weeks(seed, 81, holdout, threshold) for seed in range(2)]

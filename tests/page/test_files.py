@@ -117,6 +117,7 @@ def test_a_sweeps_page_stars_only_what_was_tried_and_shows_before_and_after(tab,
     expect(page.get_by_role("row", name="min_precision 0.9").get_by_role("cell").first).to_have_text("▲ broken0.75000")
 
 
+@pytest.mark.slow
 def test_a_page_that_cannot_be_written_is_a_plain_error(tmp_path):
     write_scores(tmp_path, 10)
     command = [*COMMAND, "sweep", "scores.csv", "--html", "missing/page.html"]

@@ -27,6 +27,7 @@ def played(rig, messages, until, step):
     return timeline_of(rig)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("missing_labels", ["unknown", "negative"])
 def test_predictions_count_at_the_threshold_that_was_in_force(missing_labels):
     predictions, labels = calibrated(12_000, days=40)
@@ -56,6 +57,7 @@ def test_predictions_count_at_the_threshold_that_was_in_force(missing_labels):
     assert timeline_of(rig).periods == timeline.periods
 
 
+@pytest.mark.slow
 def test_the_unsettled_stretch_is_corrected_for_delay():
     predictions, labels = calibrated(40_000, days=5, delay=20 * HOUR)
     positives = [label for label in labels if label["label"]]

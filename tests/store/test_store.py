@@ -53,6 +53,7 @@ def state(tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_restarts_at_any_moment_change_no_report(tmp_path, seed):
     rng = random.Random(seed)
@@ -82,6 +83,7 @@ def test_a_checkpoint_costs_what_changed(state):
     assert 0 < rig.feed({"id": "p5999", "label": 1, "ts": END}, {"id": "new", "score": 1, "ts": END}).save() < 100
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", ["manifest byte", "manifest empty", "data byte", "data cut", "data gone"])
 def test_a_damaged_newest_checkpoint_falls_back_and_is_kept(state, damage, caplog):
     older, newest = sorted(state.glob("checkpoint-*.json"))
@@ -106,6 +108,7 @@ def test_a_damaged_newest_checkpoint_falls_back_and_is_kept(state, damage, caplo
     assert contents(aside).get(target.name) == before.get(target.name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("content", [b"junk", None])
 def test_with_no_usable_checkpoint_it_stops_and_changes_nothing(state, content):
     for path in state.glob("checkpoint-*.json"):
@@ -116,6 +119,7 @@ def test_with_no_usable_checkpoint_it_stops_and_changes_nothing(state, content):
     assert contents(state) == before
 
 
+@pytest.mark.slow
 def test_a_later_format_is_refused_and_not_taken_for_damage(state):
     newest = max(state.glob("checkpoint-*.json"))
     newest.write_bytes(newest.read_bytes().replace(b'"format":1', b'"format":99'))
@@ -123,6 +127,7 @@ def test_a_later_format_is_refused_and_not_taken_for_damage(state):
         Stored(state)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "change",
     [{"threshold": 0.123456}, {"windows": ["6h", "3d"], "bucket": "30m"}, {"missing_labels": "negative"},
@@ -146,6 +151,7 @@ def test_pooling_versions_leaves_held_predictions_in_their_own_series(tmp_path):
     assert [counts[version, None, "1d", "recent"]["predictions"] for version in ("v1", None)] == [1, 2]
 
 
+@pytest.mark.slow
 def test_a_longer_window_says_how_much_of_it_is_covered(state):
     windows = reported_windows(Stored(state, MODEL | {"windows": ["3d", "6d"]}).report(END))
     three, six = windows[None, None, "3d", "settled"], windows[None, None, "6d", "settled"]
@@ -171,6 +177,7 @@ def test_a_change_that_loses_state_must_be_accepted(state, models, named):
     assert reported_counts(Stored(state, models=models).report(END)) == counts
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("change", "moved"), [({}, True), ({"threshold": 0.7}, False), ({"mode": "advise"}, False)])
 def test_a_moved_threshold_survives_unless_the_configured_one_changes_or_is_pinned(tmp_path, change, moved):
     model = MODEL | {"mode": "auto", "threshold": 0.8}
@@ -183,6 +190,7 @@ def test_a_moved_threshold_survives_unless_the_configured_one_changes_or_is_pinn
     assert standing.threshold == (tuned if moved else (model | change)["threshold"])
 
 
+@pytest.mark.slow
 def test_memory_and_disk_stay_flat_over_many_windows(tmp_path):
     rig, sizes = Stored(tmp_path, MODEL | {"windows": ["1d"]}), []
     for day in range(25):

@@ -1,7 +1,7 @@
 """This release, started on a real broker where an earlier one was stopped.
 
-A fixture is what a release left after it had read the first of `MESSAGES` and moved its threshold, with its clock set to
-their time: its state directory, its topics' records and its groups' offsets. Never regenerate one.
+A fixture is what a release left after it had read the first of `MESSAGES` and moved its threshold, with its clock set
+to their time: its state directory, its topics' records and its groups' offsets. Never regenerate one.
 """
 
 import gzip
@@ -53,7 +53,9 @@ def put_back(released, topics, state_dir):
     for name, records in released["topics"].items():
         put_back_topic(topics, name, records)
     for group, commits in released["commits"].items():
-        offsets = {TopicPartition(*at): OffsetAndMetadata(offset, note.replace(*ids), -1) for *at, offset, note in commits}
+        offsets = {
+            TopicPartition(*at): OffsetAndMetadata(offset, note.replace(*ids), -1) for *at, offset, note in commits
+        }
         eventually(partial(topics.admin.alter_group_offsets, group, offsets), unless=KafkaError)
     for name, content in released["files"].items():
         if name.endswith(".json"):
