@@ -2,20 +2,20 @@
 
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 
 import msgspec
 import uvicorn
 from starlette.applications import Starlette
 from starlette.requests import Request
-from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.responses import JSONResponse, PlainTextResponse, Response, StreamingResponse
 from starlette.routing import Route
 from xxhash import xxh3_64_hexdigest
 
 from monitor.errors import MonitorError
 from monitor.export.latest import LatestReport
-from monitor.export.metrics import render_thresholds
+from monitor.export.metrics import threshold_samples
 from monitor.page.routes import page_routes
 
 _METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -29,13 +29,20 @@ class ListenError(MonitorError):
 def application(latest: LatestReport) -> Starlette:
     async def metrics(request: Request) -> Response:
         rendered, status = latest.rendered, latest.status
-        body = rendered.metrics if rendered else render_thresholds(latest.thresholds or [])
-        return Response(body + (status.metrics() if status else b""), media_type=_METRICS_TYPE)
+        samples = rendered.metrics if rendered else threshold_samples(latest.thresholds or [])
+        own = status.metrics() if status else b""
+
+        async def pieces() -> AsyncIterator[bytes]:
+            for piece in samples:
+                yield piece
+            yield own
+
+        return StreamingResponse(pieces(), media_type=_METRICS_TYPE)
 
     async def report(request: Request) -> Response:
-        if latest.rendered is None:
+        if (rendered := latest.rendered) is None:
             return JSONResponse({"error": "no report: no event has been read yet, or another replica decides"}, 503)
-        return Response(latest.rendered.json, media_type="application/json")
+        return Response(msgspec.json.encode(rendered.report), media_type="application/json")
 
     async def thresholds(request: Request) -> Response:
         if (known := latest.thresholds) is None and (known := latest.published) is None:

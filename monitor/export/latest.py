@@ -9,24 +9,24 @@ import msgspec
 from monitor.engine.decider import Decider
 from monitor.engine.report import Report, ThresholdReport
 from monitor.engine.reporting import report_thresholds
-from monitor.export.metrics import render_report
+from monitor.export.metrics import report_samples
+from monitor.export.samples import Samples
 from monitor.page.data import PageData, build_page_data
 from monitor.page.routes import ProcessNotes, ServedDocuments
 
 
 @dataclass(frozen=True)
 class RenderedReport:
-    """A report, rendered once however often it is fetched."""
+    """A report, with its metrics and its page rendered once however often they are fetched."""
 
     report: Report
-    json: bytes
-    metrics: bytes
+    metrics: Samples
     page: ServedDocuments
 
     @classmethod
     def of(cls, data: PageData) -> "RenderedReport":
         report = data.report
-        return cls(report, msgspec.json.encode(report), render_report(report), ServedDocuments(data))
+        return cls(report, report_samples(report), ServedDocuments(data))
 
 
 class ProcessStatus(Protocol):

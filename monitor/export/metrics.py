@@ -8,7 +8,7 @@ from monitor.config.model import DEFAULT_DECISION
 from monitor.config.times import SECOND, parse_time
 from monitor.counts.point import Point
 from monitor.engine.report import InputReport, LabelReport, Report, SeriesReport, ThresholdReport, WindowReport
-from monitor.export.samples import Samples
+from monitor.export.samples import Samples, spell
 
 _RATIOS = {
     "precision": "Share of flagged predictions that are positive.",
@@ -49,7 +49,7 @@ _HELP = {
 }
 
 
-def render_report(report: Report) -> bytes:
+def report_samples(report: Report) -> Samples:
     samples = Samples(_HELP)
     _input(samples, report.input)
     _thresholds(samples, report.thresholds)
@@ -58,14 +58,14 @@ def render_report(report: Report) -> bytes:
     _alerts(samples, report)
     for name in dict.fromkeys(warning.name for warning in report.warnings):
         samples.add("warning", {"name": name}, 1)
-    return samples.render()
+    return samples
 
 
-def render_thresholds(thresholds: list[ThresholdReport]) -> bytes:
+def threshold_samples(thresholds: list[ThresholdReport]) -> Samples:
     """For when there is no report yet."""
     samples = Samples(_HELP)
     _thresholds(samples, thresholds)
-    return samples.render()
+    return samples
 
 
 def _thresholds(samples: Samples, thresholds: list[ThresholdReport]) -> None:
@@ -151,11 +151,11 @@ def _segment(samples: Samples, series: SeriesReport) -> None:
     """Segments have families of their own, so that a `sum()` never counts a row twice."""
     assert series.segment
     ((field, value),) = series.segment.items()
-    owner = owner_labels(series) | {"segment": field, "value": value}
+    owner, segment = owner_labels(series), spell(("segment", field), ("value", value))
     for window in [*series.windows, series.latest]:
         labels = owner | _window_labels(window)
-        samples.add("segment_unlabelled", labels, window.unlabelled)
-        _point(samples, "segment_", labels | {"point": "current"}, window)
+        samples.add("segment_unlabelled", labels, window.unlabelled, segment)
+        _point(samples, "segment_", labels | {"point": "current"}, window, segment)
 
 
 def _window_labels(window: WindowReport) -> dict[str, str]:
@@ -163,7 +163,7 @@ def _window_labels(window: WindowReport) -> dict[str, str]:
     return {"window": "latest" if window.view == "latest" else window.window, "view": window.view}
 
 
-def _point(samples: Samples, family: str, labels: dict[str, str], point: Point) -> None:
-    samples.add_each(labels, [(family + name, getattr(point, name)) for name in _RATIOS])
+def _point(samples: Samples, family: str, labels: dict[str, str], point: Point, more: str = "") -> None:
+    samples.add_each(labels, [(family + name, getattr(point, name)) for name in _RATIOS], more)
     for outcome in ("tp", "fp", "fn", "tn"):
-        samples.add(family + "outcomes", labels | {"outcome": outcome}, getattr(point, outcome))
+        samples.add(family + "outcomes", labels | {"outcome": outcome}, getattr(point, outcome), more)

@@ -1,6 +1,7 @@
 """Samples in Prometheus's text format."""
 
-from collections.abc import Iterable, Mapping
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 
 from prometheus_client import generate_latest
@@ -10,6 +11,7 @@ from prometheus_client.registry import Collector
 PREFIX = "threshold_monitor_"
 
 _ESCAPES = str.maketrans({"\\": r"\\", "\n": r"\n", '"': r"\""})  # all that the text format has for a label's value
+_PIECE = 1 << 17  # bytes
 
 
 class Samples:
@@ -17,31 +19,48 @@ class Samples:
 
     The client library writes each family's heading. It would spell out every sample's labels afresh, which takes
     five times as long as keeping each set's spelling, so the samples' lines are written here.
+
+    Thousands of segments make tens of megabytes of like lines, so a long family is kept in compressed pieces.
     """
 
     def __init__(self, descriptions: Mapping[str, str]) -> None:
         self._descriptions = descriptions
-        self._lines: dict[str, list[str]] = {}
+        self._families: dict[str, bytearray] = {}  # each one's last lines
+        self._pieces: dict[str, list[bytes]] = {}  # and those before
 
-    def add(self, name: str, labels: dict[str, str], value: float | None) -> None:
-        self.add_each(labels, [(name, value)])
+    def add(self, name: str, labels: dict[str, str], value: float | None, more: str = "") -> None:
+        self.add_each(labels, [(name, value)], more)
 
-    def add_each(self, labels: dict[str, str], values: Iterable[tuple[str, float | None]]) -> None:
-        """Samples of several families, by name, that share their labels."""
-        spelled = _spelled(tuple(labels.items()))
+    def add_each(self, labels: dict[str, str], values: Iterable[tuple[str, float | None]], more: str = "") -> None:
+        """Samples of several families, by name, that share their labels.
+
+        `more` are further labels, from `spell`. It is for those with too many values to keep each set's spelling.
+        """
+        spelled = spell(*labels.items())
+        spelled = f"{{{spelled},{more}}}" if more else spelled and f"{{{spelled}}}"
         for name, value in values:
             if value is not None:
-                (self._lines.get(name) or self._start(name)).append(f"{PREFIX}{name}{spelled} {float(value)}\n")
+                family = self._families[name] if name in self._families else self._start(name)
+                family += f"{PREFIX}{name}{spelled} {float(value)}\n".encode()
+                if len(family) > _PIECE:
+                    self._pieces.setdefault(name, []).append(zlib.compress(family, 1))
+                    family.clear()
+
+    def __iter__(self) -> Iterator[bytes]:
+        """The text, a piece at a time."""
+        for name, last_lines in self._families.items():
+            yield from map(zlib.decompress, self._pieces.get(name, ()))
+            yield bytes(last_lines)
 
     def render(self) -> bytes:
-        return "".join(map("".join, self._lines.values())).encode()
+        return b"".join(self)
 
-    def _start(self, name: str) -> list[str]:
+    def _start(self, name: str) -> bytearray:
         kind = "counter" if name.endswith("_total") else "gauge"
         description = self._descriptions[name.removeprefix("segment_")]
         heading = _Heading(Metric(PREFIX + name.removesuffix("_total"), description, kind))
-        self._lines[name] = [generate_latest(heading).decode()]
-        return self._lines[name]
+        self._families[name] = bytearray(generate_latest(heading))
+        return self._families[name]
 
 
 class _Heading(Collector):
@@ -52,7 +71,6 @@ class _Heading(Collector):
         return [self._metric]
 
 
-@lru_cache(maxsize=1 << 17)
-def _spelled(labels: tuple[tuple[str, str], ...]) -> str:
-    pairs = ",".join(f'{name}="{value.translate(_ESCAPES)}"' for name, value in sorted(labels))
-    return f"{{{pairs}}}" if labels else ""
+@lru_cache(maxsize=1 << 14)
+def spell(*labels: tuple[str, str]) -> str:
+    return ",".join(f'{name}="{value.translate(_ESCAPES)}"' for name, value in sorted(labels))

@@ -9,7 +9,7 @@ import pytest
 from monitor.config.root import Config
 from monitor.config.times import DAY, HOUR, format_time
 from monitor.engine.reporting import build_report
-from monitor.export.metrics import render_report
+from monitor.export.metrics import report_samples
 from monitor.export.tables import alert_line
 from simulations.incidents import MODEL, Run, Story, at, day_of, only_positives, played, shifted, step
 
@@ -228,7 +228,7 @@ def test_metrics_have_every_alert_and_a_segments_only_while_it_fires():
     name = "[red]\x1b[2J"
     story = Story(12, 2000, recall=lambda c: np.where((c.day > 10) & (c.region == 0), 0.3, 0.8), regions=[name, "us"])
     report = build_report(Run(story, segments=["region"]).play(every=TICK).engine)
-    lines = render_report(report).decode().splitlines()
+    lines = report_samples(report).render().decode().splitlines()
     assert 'threshold_monitor_alert{model="m",name="recall_drop",version="v0"} 1.0' in lines
     assert 'threshold_monitor_alert{model="m",name="score_drift",version="v0"} 0.0' in lines
     assert 'threshold_monitor_alert{model="m",name="labels_stopped",version=""} 0.0' in lines

@@ -6,7 +6,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from monitor.engine.reporting import build_report
-from monitor.export.metrics import render_report
+from monitor.export.metrics import report_samples
 from simulations.incidents import day_of
 from simulations.stories import FEED_FAULTS, PLOTS, WORLDS, Telling, avoided
 
@@ -90,7 +90,7 @@ def test_people_are_told_that_the_threshold_recovered_and_not_the_model():
 def test_metrics_have_the_latest_stretch():
     telling = Telling(PLOTS["sag"], DAYS_LATE, seed=11, days=3).play()
     report = build_report(telling.player.engine)
-    families = {each.name: each for each in text_string_to_metric_families(render_report(report).decode())}
+    families = {each.name: each for each in text_string_to_metric_families(report_samples(report).render().decode())}
     samples = families["threshold_monitor_recall"].samples
     (value,) = (each.value for each in samples if {"latest", "current"} <= {*each.labels.values()})
     assert value == report.series[0].latest.recall

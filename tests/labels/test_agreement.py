@@ -9,7 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 import monitor
 from monitor.engine.backtest import Scorecard
-from monitor.export.metrics import render_report
+from monitor.export.metrics import report_samples
 from monitor.page.data import build_page_data
 from monitor.page.documents import documents
 from tests.oracle import DAY, HOUR, T0
@@ -81,7 +81,9 @@ def test_every_output_has_the_same_basis_and_ratios(seed):
             assert window["basis"] in ("labelled", "corrected") or [*ratios(point), point["cost"]] == [None] * 4
 
     samples = [
-        s for family in text_string_to_metric_families(render_report(data.report).decode()) for s in family.samples
+        s
+        for family in text_string_to_metric_families(report_samples(data.report).render().decode())
+        for s in family.samples
     ]
     for window, shown in zip(
         [*whole["windows"], whole["latest"]], pages[f"series/{card['id']}"]["windows"], strict=True

@@ -10,7 +10,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from monitor.config.policy import Goal
 from monitor.counts.histogram import Histogram
-from monitor.export.samples import Samples
+from monitor.export.samples import Samples, spell
 from monitor.labels.estimate import Estimate
 from monitor.page.window_data import WindowData
 from tests.oracle import DAY, T0
@@ -88,6 +88,17 @@ def test_the_client_library_reads_any_label_back(value):
     samples.add("rows_total", {"value": value, "model": "m"}, 3)
     ((sample,),) = (each.samples for each in text_string_to_metric_families(samples.render().decode()))
     assert sample[:3] == ("threshold_monitor_rows_total", {"value": value, "model": "m"}, 3)
+
+
+def test_long_families_come_back_whole_and_in_order():
+    samples = Samples({"rows": "Rows.", "cost": "Cost."})
+    for number in range(6000):
+        samples.add_each({"model": "m"}, [("rows", number), ("cost", -number)], spell(("value", f'"{number}')))
+    rows, cost = text_string_to_metric_families(samples.render().decode())
+    for family, sign in ((rows, 1), (cost, -1)):
+        assert [each[1:3] for each in family.samples] == [
+            ({"model": "m", "value": f'"{number}'}, sign * number) for number in range(6000)
+        ]
 
 
 def test_the_explorer_keeps_corrected_ratios_within_the_rows_as_the_report_does(site, tab):
