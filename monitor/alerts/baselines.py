@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from monitor.alerts.sequential import TUNING, lowered
-from monitor.counts.arrays import Array, Floats, Mask
+from monitor.counts.arrays import Array, Floats, Ints, Mask
 from monitor.labels.trials import share
 
 
@@ -45,6 +45,14 @@ class Baselines:
         places = [place_of.get(segment, -1) for segment in wanted]
         known = np.array(places) >= 0
         return Baselines(**{name: array[..., places] * known for name, array in vars(self).items()})
+
+    def of(self, series: Ints) -> "Baselines":
+        return Baselines(**{name: array[..., series] for name, array in vars(self).items()})
+
+    @classmethod
+    def joined(cls, parts: list["Baselines"]) -> "Baselines":
+        """Each part has the whole series first, and then some of the segments."""
+        return cls(**{name: with_one_whole([getattr(part, name) for part in parts]) for name in vars(parts[0])})
 
     @property
     def firing(self) -> Mask:
@@ -88,3 +96,8 @@ class Baselines:
         over = which & ~(low & (slump.sum(axis=0) < TUNING.longest_slump * size))
         kept = np.exp(-(self.start + period - self.slump_start) / memory * (size > TUNING.scant_baseline))
         self.baseline, self.slump = np.where(over, self.baseline * kept + slump, self.baseline), slump * ~over
+
+
+def with_one_whole(parts: list[Floats]) -> Floats:
+    """Join along the last axis, which is the series. Every part begins with the same whole series."""
+    return np.concatenate([parts[0], *(part[..., 1:] for part in parts[1:])], axis=-1)

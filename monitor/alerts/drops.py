@@ -1,45 +1,64 @@
 """`recall_drop`, `precision_drop` and `cost_rise`, for one version and its segments."""
 
+from collections import defaultdict
+from collections.abc import Iterator
+
 import numpy as np
 from msgspec.structs import replace
 
 from monitor.alerts.alert import AlertKey, Finding
-from monitor.alerts.baselines import Baselines
+from monitor.alerts.baselines import Baselines, with_one_whole
 from monitor.alerts.drop_test import DropTest
 from monitor.alerts.rule_inputs import RuleInputs
 from monitor.alerts.sequential import TUNING, lowered
 from monitor.alerts.state import Profile
 from monitor.config.policy import Prices
 from monitor.config.times import format_time
-from monitor.counts.arrays import Floats
+from monitor.counts.arrays import Floats, Ints
 from monitor.counts.histogram import POSITIVES
 from monitor.labels.estimator import Estimator
 from monitor.labels.trials import COST, GOOD, OUTCOMES, figure, held_trials, share
+from monitor.window.series import Series
 from monitor.window.spans import tuned_span
 
 NAMES = ("recall_drop", "precision_drop", "cost_rise")
 _CHANGES = ("recall fell", "precision fell", "cost for each prediction rose")
+_TESTED_AT_ONCE = 250  # segments; a test takes about 80 kB for each
 
 
 def drops(inputs: RuleInputs, profile: Profile) -> tuple[dict[AlertKey, Finding], Profile]:
     """A drop resolves only on evidence of a return. Labels that cannot be trusted give none."""
-    test, profile = _prepared(inputs, profile, inputs.predecessor if inputs.new_tick else None)
-    segments = len(profile.segments) - 1
-    test.test(least_evidence=np.array([1.0] + [segments / TUNING.segment_alarms] * segments))
-    profile, found = _folded(inputs, test, profile), {}
-    for measure, series in np.argwhere(test.baselines.firing).tolist():
-        key = AlertKey(NAMES[measure], profile.version, profile.decision, *profile.segments[series])
-        known = inputs.alerts.get(key)
-        found[key] = known if known and not inputs.new_tick else _finding(inputs, test, profile, measure, series)
-    return found, profile
+    baselines, profile = _prepared(inputs, profile, inputs.predecessor if inputs.new_tick else None)
+
+    def key(measure: int, series: int) -> AlertKey:
+        return AlertKey(NAMES[measure], profile.version, profile.decision, *profile.segments[series])
+
+    parts, around = [], defaultdict[tuple[int, int], list[Floats]](list)  # by measure and series
+    for series, test in _tests(inputs, profile, baselines):
+        test.test(least_evidence=np.where(series, (len(profile.segments) - 1) / TUNING.segment_alarms, 1.0))
+        parts.append(_folded(inputs, test))
+        for measure, place in np.argwhere(test.baselines.firing).tolist():
+            if inputs.new_tick or key(measure, series[place]) not in inputs.alerts:
+                counts = np.array(test.around(int(test.baselines.start[measure, place])))[:, :, measure]
+                around[measure, int(series[place])].append(counts[..., [place]] if place else counts)
+    baselines = Baselines.joined(parts)
+    found = {
+        key(measure, series): _finding(baselines, profile, measure, series, with_one_whole(around[measure, series]))
+        if (measure, series) in around
+        else inputs.alerts[key(measure, series)]
+        for measure, series in np.argwhere(baselines.firing).tolist()
+    }
+    return found, replace(profile, tracks=baselines.save())
 
 
 def without_testing(inputs: RuleInputs, profile: Profile) -> Profile:
     """Keep the baselines up, for a retired version."""
-    return _folded(inputs, *_prepared(inputs, profile, inputs.predecessor))
+    baselines, profile = _prepared(inputs, profile, inputs.predecessor)
+    parts = [_folded(inputs, test) for _, test in _tests(inputs, profile, baselines)]
+    return replace(profile, tracks=Baselines.joined(parts).save())
 
 
-def _prepared(inputs: RuleInputs, profile: Profile, predecessor: Profile | None) -> tuple[DropTest, Profile]:
+def _prepared(inputs: RuleInputs, profile: Profile, predecessor: Profile | None) -> tuple[Baselines, Profile]:
     """Take up any change of segments, threshold, costs or exclusions.
 
     Until a series has a record of its own it has its predecessor's, anew each period, as that one's labels come.
@@ -68,10 +87,21 @@ def _prepared(inputs: RuleInputs, profile: Profile, predecessor: Profile | None)
     profile = replace(profile, segments=segments, prices=prices, amount=amount, excluded=excluded)
     due = not profile.tracks or inputs.now // period != (inputs.now - inputs.elapsed) // period
     if predecessor and due and (young := baselines.start <= profile.born).any():
-        test, predecessor = _prepared(inputs, predecessor, None)
-        baselines.inherit(test.for_a_successor().rearranged(predecessor.segments, segments), young)
-    trials = held_trials(inputs.labels, profile.version, np.array([numbers[each] for each in series]), _prices(profile))
-    return DropTest(baselines, trials, period, estimator.statistics.recurrence), profile
+        earlier, predecessor = _prepared(inputs, predecessor, None)
+        earlier = Baselines.joined([test.for_a_successor() for _, test in _tests(inputs, predecessor, earlier)])
+        baselines.inherit(earlier.rearranged(predecessor.segments, segments), young)
+    return baselines, profile
+
+
+def _tests(inputs: RuleInputs, profile: Profile, baselines: Baselines) -> Iterator[tuple[Ints, DropTest]]:
+    """Each is of some of the profile's series, given by their places: the whole one, and the next segments."""
+    estimator, count = inputs.labels.of(profile.version), len(profile.segments)
+    numbers = estimator.windows.ledger.catalogue.numbers
+    held = np.array([numbers[Series(profile.version, *segment)] for segment in profile.segments])
+    for first in range(1, max(count, 2), _TESTED_AT_ONCE):
+        series = np.array([0, *range(first, min(first + _TESTED_AT_ONCE, count))])
+        trials = held_trials(inputs.labels, profile.version, held[series], _prices(profile))
+        yield series, DropTest(baselines.of(series), trials, inputs.cadence.period, estimator.statistics.recurrence)
 
 
 def _moves(profile: Profile, whole: Estimator, own: dict[str, float], segments: list[tuple[str, str]]) -> Floats:
@@ -88,9 +118,9 @@ def _moves(profile: Profile, whole: Estimator, own: dict[str, float], segments: 
     return np.array([of_segments.get(segment, of_any) for segment in segments], np.float64)
 
 
-def _folded(inputs: RuleInputs, test: DropTest, profile: Profile) -> Profile:
+def _folded(inputs: RuleInputs, test: DropTest) -> Baselines:
     test.fold(inputs.estimator.tuned_span.start + inputs.cadence.notice, inputs.cadence.memory)
-    return replace(profile, tracks=test.baselines.save())
+    return test.baselines
 
 
 def _by_outcome(prices: Prices | None) -> list[float]:
@@ -112,13 +142,16 @@ def _prices(profile: Profile) -> Floats:
     )
 
 
-def _finding(inputs: RuleInputs, test: DropTest, profile: Profile, measure: int, series: int) -> Finding:
-    """The figure after the drop is the one held now. If that is too scant to show it, it is the one that fired."""
-    start, (field, value) = int(test.baselines.start[measure, series]), profile.segments[series]
-    before, after = (counts[:, measure] for counts in test.around(start))
-    was, held = share(before[:, series]), share(after[:, series])
-    if held >= was or after[:, series].sum() < TUNING.least_trials:
-        held = lowered(was, test.baselines.drop[measure, series])
+def _finding(baselines: Baselines, profile: Profile, measure: int, series: int, around: Floats) -> Finding:
+    """`around` is by [before or after the drop, good or bad, series]: this one, and then its segments if it has any.
+
+    The figure after the drop is the one held now. If that is too scant to show it, it is the one that fired.
+    """
+    start, (field, value) = int(baselines.start[measure, series]), profile.segments[series]
+    before, after = around
+    was, held = share(before[:, 0]), share(after[:, 0])
+    if held >= was or after[:, 0].sum() < TUNING.least_trials:
+        held = lowered(was, baselines.drop[measure, series])
     old, new = (figure(float(level), measure, _prices(profile)) for level in (was, held))
     summary = f"{_CHANGES[measure]} from {old:.3g} to {new:.3g} since {format_time(began := max(start, profile.born))}"
     blamed = [] if field else [profile.segments[each] for each in _to_blame(before, after)]

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 
+from monitor.alerts import drops
 from monitor.config.root import Config
 from monitor.config.times import DAY, HOUR, format_time
 from simulations.incidents import MODEL, Run, Story, at, day_of, played, step
@@ -222,6 +223,23 @@ def test_the_segment_that_accounts_for_a_drop_is_named_and_has_its_own_alert():
         assert run.firing["recall_drop"].segments == [{"region": "us"}]
         assert "mostly where region is us" in run.firing["recall_drop"].summary
         assert [each.segment for each in run.engine.alerts if each.name == "recall_drop"] == [None, {"region": "us"}]
+
+
+def test_segments_tested_a_few_at_a_time_give_the_same_alerts(monkeypatch):
+    def messages():
+        story = Story(
+            13,
+            4000,
+            regions=list("abcde"),
+            version=step(9, 0, 1),
+            recall=lambda c: np.where((c.day > 10) & (c.region == 3), 0.1, 0.8),
+        )
+        return Run(story, segments=["region"]).play(every=DAY).engine.alerts
+
+    at_once = messages()
+    monkeypatch.setattr(drops, "_TESTED_AT_ONCE", 2)
+    assert [(each.segment, each.summary) for each in messages()] == [(each.segment, each.summary) for each in at_once]
+    assert [{"region": "d"}] in [each.segments for each in at_once]
 
 
 def test_many_steady_segments_raise_nothing():

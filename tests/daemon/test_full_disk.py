@@ -3,8 +3,9 @@
 import pytest
 
 from tests.daemon.test_run import assert_exact
+from tests.row_files import nameless_files
 from tests.servers.topics import eventually
-from tests.store.test_row_files import files_limited_to, nameless_files
+from tests.store.test_row_files import files_limited_to
 from tests.streams import calibrated
 
 PREDICTIONS, LABELS = calibrated(38_000, days=2)

@@ -1,17 +1,15 @@
 """Rows in mapped files. A limit on the size of files stands for a full disk."""
 
-import mmap
-import os
 import resource
 import shutil
-from contextlib import closing, contextmanager, suppress
-from pathlib import Path
+from contextlib import closing, contextmanager
 
 import pytest
 
 from monitor.engine.counter import Counter
 from monitor.store import row_files
 from tests.oracle import expected_counts, reported_counts
+from tests.row_files import drop_cached_pages, nameless_files
 from tests.store.test_store import END, MESSAGES, Stored
 from tests.streams import MODEL
 
@@ -35,16 +33,6 @@ def in_memory(rig):
     return {name for name, column in columns(rig).items() if column.in_memory}
 
 
-def nameless_files(folder, process="self"):
-    """The status of each that the process has open there."""
-    found = []
-    for link in Path(f"/proc/{process}/fd").iterdir():
-        with suppress(FileNotFoundError):
-            if link.readlink().parent == folder and not link.stat().st_nlink:
-                found.append(link.stat())
-    return found
-
-
 @contextmanager
 def files_limited_to(size, process=0):
     before = resource.prlimit(process, resource.RLIMIT_FSIZE)
@@ -58,11 +46,7 @@ def files_limited_to(size, process=0):
 def test_counts_are_exact_with_the_pages_dropped_and_after_a_restart(rig, tmp_path):
     for start in range(0, len(MESSAGES), 2000):
         rig.feed(*MESSAGES[start : start + 2000]).save()
-        for name in columns(rig).keys() - in_memory(rig):
-            file = columns(rig)[name]._file
-            file.mapping.flush()
-            file.mapping.madvise(mmap.MADV_DONTNEED)
-            os.posix_fadvise(file._file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        drop_cached_pages(rig.engine, tmp_path / "state")
     assert reported_counts(rig.report(END)) == EXPECTED
     rig.close()
     with closing(Stored(tmp_path / "state")) as restarted:
@@ -72,7 +56,7 @@ def test_counts_are_exact_with_the_pages_dropped_and_after_a_restart(rig, tmp_pa
 
 def test_every_mapped_page_has_its_block_and_no_file_has_a_name(rig, tmp_path):
     rig.feed(*MESSAGES)
-    files = nameless_files(tmp_path / "state")
+    files = [link.stat() for link in nameless_files(tmp_path / "state")]
     assert files
     assert all(file.st_blocks * 512 >= file.st_size for file in files)
     assert {path.name for path in (tmp_path / "state").rglob("*")} == {"lock", "data"}
