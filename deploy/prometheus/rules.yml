@@ -55,6 +55,8 @@ groups:
                 {{- range query (printf $last "recall" $owner "view='latest', point='recommended'") }}, for recall {{ printf "%.3f" .Value }}{{ end }}
                 {{- range query (printf $last "precision" $owner "view='latest', point='recommended'") }} and precision {{ printf "%.3f" .Value }}{{ end -}}
                 . To apply it: threshold-monitor approve --expect {{ $new }} {{ $options }}
+              {{- else if query (printf "threshold_monitor_recommendation_held{%s} == 1" $owner) -}}
+                The recommendation is on hold. The page says why, and what can be done meanwhile.
               {{- else -}}
                 No other threshold is recommended now. To undo the last move, if there was one: threshold-monitor rollback {{ $options }}
               {{- end }}

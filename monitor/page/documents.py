@@ -26,7 +26,7 @@ _NAMING = ("model", "version", "decision", "segment")
 _SPAN = ("window", "view", "start", "end", "covered")
 _AT_A_GLANCE = (*_SPAN, "basis", "predictions", "tp", "fn", "precision", "recall", "f1", "intervals")
 _IN_A_TABLE = (*_AT_A_GLANCE, "flag_rate", "cost", "roc_auc")
-_ADVICE = ("status", "reason", "hold", "threshold")
+_ADVICE = ("status", "reason", "hold", "threshold", "shift")
 
 
 def documents(data: PageData, kind: Literal["live", "replay"], backtests: Sequence[Backtest] = ()) -> Documents:

@@ -48,7 +48,9 @@ def test_a_drop_in_recall_pages_and_the_dashboard_has_data(daemon, tmp_path):
         page, *_ = eventually(lambda: notifier.delivered(alertname="RecallDrop"))
         assert (page["receiver"], page["status"], page["model"], page["version"]) == ("page", "firing", "fraud", "v1")
         assert page["summary"] == "Recall of fraud has dropped"
-        assert re.match(r"Recall is 0\.\d+, and it was 0\.9\d*\. Since 20.*: threshold-monitor ", page["description"])
+        assert re.match(
+            r"Recall is 0\.\d+, and it was 0\.9\d*\. Since 20.*(: threshold-monitor |on hold)", page["description"]
+        )
         assert 'id="recalldrop"' in get(page["runbook"])[1]
         assert (get(page["page"])[0], page["page"].partition("#")[2]) == (200, "overview?model=fraud")
 

@@ -19,15 +19,17 @@ def test_the_first_screen_has_the_fall_and_its_cure_and_history_keeps_it(site, p
     rig, played = Rig(models=config("advise"), layout={"model": "fraud"}), demo.hours(demo.CYCLE * 330 + 8 * DAY * 1000)
 
     def play(days):
-        for hour in islice(played, 24 * days):
+        for hour in islice(played, int(24 * days)):
             rig.engine.ingest(rig.reader.read([*hour.predictions, *hour.labels], hour.end).batch)
             if hour.end % (6 * HOUR * 1000) == 0:
                 rig.sweep(hour.end // 1000)
         site.latest.post(rig.engine)
         return site.get("/api/report")
 
-    report = play(14)  # to two days after the scores sag
-    page, (whole, eu, _) = phone.open(site.address), report["series"]
+    shift = play(12.5)["series"][0]["recommendation"]["shift"]  # to half a day after the scores sag
+    page = phone.open(site.address)
+    expect(page.locator("code")).to_contain_text(f"pin {shift['restoring']} -c")
+    whole, eu, _ = (report := play(1.5))["series"]
     assert report["alerts"][0]["name"] != "recall_drop"
     expect(page.get_by_text("Recall fell from")).to_be_in_viewport(ratio=1)
     expect(page.locator("code")).to_be_in_viewport(ratio=1)

@@ -11,19 +11,29 @@ const MOST_SEGMENTS = 5;
 export function advice(overview, series, alerts) {
   const { recommendation, threshold, segment_thresholds: segments } = series;
   const since = Math.min(...[series.latest.start, ...alerts.map((alert) => alert.since)].map(microseconds));
+  const live = overview.kind === "live";
+  const stopgap = live && alerts.length > 0 && restoringCommand(series);
   const listed = segments.toSorted((one, other) => Boolean(other.pinned_at) - Boolean(one.pinned_at));
   const unlisted = listed.splice(MOST_SEGMENTS);
   return [
-    [series, ...listed].map((each) => actions({ ...series, ...each }, since, overview.kind === "live")),
+    [series, ...listed].map((each) => actions({ ...series, ...each }, since, live)),
     unlisted.length > 0 && h("p.note", `Also pinned or advised to change: ${unlisted.map(segmentName).join(", ")}.`),
     series.excluded
       .filter(({ until }) => until === null || until > microseconds(series.settled.start))
       .map((each) => notice("quiet", "Excluded from tuning:", exclusionText(each))),
     recommendation?.threshold === threshold &&
       (recommendation.hold
-        ? notice("warning", "The threshold is held.", prose(recommendation.reason))
-        : h("p", prose(recommendation.reason))),
+        ? notice("warning", "The threshold is held.", prose(recommendation.reason), stopgap)
+        : h("div", prose(recommendation.reason), stopgap)),
   ];
+}
+
+/** After a shift in the scores, a person need not wait for the labels that a recommendation needs. */
+function restoringCommand(series) {
+  const { shift } = series.recommendation ?? {};
+  if (!shift || shift.favoured === "traffic" || shift.restoring === series.threshold) return null;
+  const answered = series.move?.at >= microseconds(shift.since);
+  return !answered && commandLine("To restore the flag rate without waiting", ["pin", shift.restoring], series);
 }
 
 /** For a version's threshold or a segment's. A move is told while it is pinned, or if it came after `since`. */
