@@ -8,7 +8,7 @@ from msgspec.structs import asdict, replace
 from monitor.alerts import drops, lineage
 from monitor.alerts.alert import Alert, AlertKey, Finding
 from monitor.alerts.rule_inputs import RuleInputs
-from monitor.alerts.rules import MODEL_RULES, VERSION_RULES, Rule, S
+from monitor.alerts.rules import MODEL_RULES, OF_A_VERSION, VERSION_RULES, Rule, S
 from monitor.alerts.state import AlertState
 from monitor.config.model import ModelConfig
 from monitor.config.times import format_time
@@ -31,9 +31,15 @@ class AlertEvaluator:
         return self._state.judged_at != now - now % model.step or self._to_accept(model, now) is not None
 
     def judge(
-        self, labels: Sequence[ModelLabels], accepted: Counter[str], rejected: Counter[str], *, every_rule: bool = False
+        self,
+        labels: Sequence[ModelLabels],
+        accepted: Counter[str],
+        rejected: Counter[str],
+        *,
+        every_rule: bool = False,
+        lull: bool = False,
     ) -> None:
-        """`labels` are by decision."""
+        """`labels` are by decision. In a `lull`, what the versions' rules last found stands."""
         state, statistics = self._state, labels[0].statistics
         now, model, tick = statistics.now, statistics.model, statistics.cadence.tick
         if (state.judged_at or 0) > now + tick:
@@ -45,10 +51,10 @@ class AlertEvaluator:
             labels=labels[0],
             model=model,
             cadence=statistics.cadence,
-            feed=statistics.feed,
-            now=statistics.feed.now,
+            now=statistics.edge,
             elapsed=edge - (last or edge),
             new_tick=every_rule or last is None or edge // tick != last // tick or since is not None,
+            lull=lull,
             baseline_since=state.accepted or 0,
             accepted=accepted,
             rejected=rejected,
@@ -56,11 +62,20 @@ class AlertEvaluator:
         )
         found, noted = _apply(MODEL_RULES, inputs, state)
         state.pauses, state.orphans, state.rejects = noted.pauses, noted.orphans, noted.rejects
-        state.profiles = lineage.remembered(statistics, state.profiles)
-        for each in labels:
-            found |= self._of_versions(replace(inputs, labels=each, feed=each.statistics.feed), edge)
+        if lull:
+            found |= {key: alert for key, alert in inputs.alerts.items() if key.name in OF_A_VERSION}
+        else:
+            state.profiles = lineage.remembered(statistics, state.profiles)
+            for each in labels:
+                found |= self._of_versions(replace(inputs, labels=each), edge)
+            self.idle = not statistics.feed.predictions.any()
         state.firing = [self._alert(key, found[key], inputs.alerts.get(key), edge) for key in sorted(found)]
-        state.judged_at, self.idle = edge, not statistics.feed.predictions.any()
+        state.judged_at = edge
+
+    def allows_a_lull(self, model: ModelConfig, now: int) -> bool:
+        """Not while a feed has stopped, nor when a baseline is to be accepted."""
+        stopped = any(alert.name in ("predictions_stopped", "labels_stopped") for alert in self._state.firing)
+        return not stopped and self._to_accept(model, now) is None
 
     def _to_accept(self, model: ModelConfig, now: int) -> int | None:
         since = model.alerts.baseline_time
@@ -73,8 +88,10 @@ class AlertEvaluator:
         if born := lineage.new_profiles(statistics, profiles):
             profiles[:] = [each for each in profiles if each.version in held or each.decision != decision] + born
             inputs = replace(inputs, new_tick=True)
-        news = inputs.feed.has_news(edge - inputs.elapsed, edge - edge % inputs.cadence.tick)
-        due = [rule for rule in VERSION_RULES if inputs.new_tick or (news and rule.every == "few labels")]
+        news = not inputs.new_tick and inputs.feed.has_bad_news(
+            edge - inputs.elapsed, edge - edge % inputs.cadence.tick
+        )
+        due = [rule for rule in VERSION_RULES if inputs.new_tick or (news and rule.every == "bad news")]
         waiting = {name for rule in VERSION_RULES if rule not in due for name in rule.names}
         found: dict[AlertKey, Finding] = {
             key: alert for key, alert in inputs.alerts.items() if key.name in waiting and key.decision == decision

@@ -25,6 +25,8 @@ TUNING = FeedTuning()
 
 def predictions_stopped(inputs: RuleInputs, state: AlertState) -> tuple[Finding | None, AlertState]:
     """A pause that began at about this time a week ago is expected again, though it may no longer be held."""
+    if inputs.lull:
+        return None, state
     feed, period, newest = inputs.feed, inputs.cadence.period, inputs.labels.statistics.windows.ledger.newest_prediction
     if inputs.new_tick:
         start = min(newest, feed.last_end(feed.predictions))  # in a backlog, the newest prediction is ahead of now
@@ -62,7 +64,7 @@ def many_orphans(inputs: RuleInputs, state: AlertState) -> tuple[Finding | None,
     model, windows = inputs.model, inputs.labels.statistics.windows
     kept = TUNING.kept ** (inputs.elapsed / max(inputs.cadence.period, model.label_wait))
     lately = state.orphans.updated(windows.ledger.unmatched_labels, windows.ledger.counts.labels, kept)
-    if inputs.now - windows.began_at(inputs.now) <= model.horizon + model.label_wait:
+    if lately.faults and inputs.now - windows.began_at(inputs.now) <= model.horizon + model.label_wait:
         lately = replace(lately, faults=0)
     expected = model.expected_orphans * lately.messages
     what = "labels match no prediction; check that both carry the same ids, and that the horizon is long enough"

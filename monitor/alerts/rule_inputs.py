@@ -19,16 +19,20 @@ class RuleInputs(Struct, frozen=True, kw_only=True):
     labels: ModelLabels
     model: ModelConfig
     cadence: Cadence
-    feed: Feed
     now: int
     elapsed: int  # since the last edge that was judged
     new_tick: bool  # whether the rules that run once a tick do so now
+    lull: bool  # if so, the counts are out of date, and would show nothing new
     baseline_since: int  # as the user has accepted it, or 0
     accepted: Counter[str]  # messages so far, by kind
     rejected: Counter[str]  # likewise, by reason
     alerts: dict[AlertKey, Alert]  # those that were firing before this edge
     key: AlertKey = AlertKey("")  # of the alert that is being judged
     predecessor: Profile | None = None  # of the version, while it has predictions held
+
+    @property
+    def feed(self) -> Feed:
+        return self.labels.statistics.feed
 
     @property
     def estimator(self) -> Estimator:

@@ -82,16 +82,13 @@ class Scorecard:
         self._counted_to = 0  # in seconds
         self._tally = Tally(2, CLASSES, len(self._grid.edges))  # [side, class, bin], for each track
         self._tracks: dict[tuple[str, str], _Track] = {}  # by version and decision
+        watch.counts.before_sliding = lambda: self._count_to(self._ledger.floor)
 
     def note(self, message: ThresholdMessage) -> None:
         track = self._track(message.version or "", message.decision)
         if value := Owner.of(message).value:
             track = track.segments.setdefault(value, _Track(track.number, track.policy, of_segment=True))
         track.note(parse_time(message.at), message.recommended)
-
-    def count_expiring(self, now: int) -> None:
-        """Call it before the engine advances to this now."""
-        self._count_to(tuned_span(self._model, now).start)
 
     def finish(self, now: int) -> Iterator[Backtest]:
         """Where silence means a negative, unsettled rows would lack their negatives, so they are left out."""

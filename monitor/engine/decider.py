@@ -1,6 +1,6 @@
 """Counts in; alerts, recommendations and messages out."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -77,13 +77,14 @@ class Decider:
             self._judge(state)
         return bool(due)
 
-    def decide(self, caught_up: bool) -> list[ThresholdMessage]:
-        """Make new recommendations, and return the messages due. None counts until it is confirmed.
+    def decide(self, caught_up: bool, *, but: Collection[str] = ()) -> list[ThresholdMessage]:
+        """Make new recommendations, `but` for some models, and return the messages due. None counts until confirmed.
 
         Before a move, the alerts take a last look at the old threshold, so that the cure does not hide the fault.
         """
         assert self.now is not None
-        messages = self.thresholds.decide(self.models, self.now, caught_up)
+        models = {name: state for name, state in self.models.items() if name not in but}
+        messages = self.thresholds.decide(models, self.now, caught_up, but)
         for name in {each.model for each in messages if each.recommended != self._state_of(each).recommended}:
             self._judge(self.models[name], every_rule=True)
         return messages
@@ -126,14 +127,17 @@ class Decider:
     def _state_of(self, message: ThresholdMessage) -> ThresholdState:
         return state_among(self.thresholds.states, Owner.of(message), self.config.models[message.model])
 
-    def _judge(self, state: ModelState, *, every_rule: bool = False) -> None:
+    def _judge(self, state: ModelState, *, every_rule: bool = False, lull: bool = False) -> None:
         assert self.now is not None
         labels = [state.labels(decision, self.now) for decision in state.model.decision_names]
         firing, outages = state.alerts.firing, state.label_history.outages
-        state.label_history.observe(labels[0].statistics)
-        state.evaluator.judge(labels, self.counter.accepted, self.counter.rejected, every_rule=every_rule)
+        state.label_history.observe(labels[0].statistics, lull=lull)
+        state.evaluator.judge(labels, self.counter.accepted, self.counter.rejected, every_rule=every_rule, lull=lull)
         self._note_ends(state, firing, outages)
-        state.history.note_outcomes(labels)
+        if lull:
+            state.counts.cached_labels = {}
+        else:
+            state.history.note_outcomes(labels)
 
     def _note_ends(self, state: ModelState, fired: list[Alert], outages: list[Outage]) -> None:
         """Hand the history those of these alerts and outages that the model's state no longer has."""

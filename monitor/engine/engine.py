@@ -1,13 +1,15 @@
 """A decider with a counter of its own: batches and time in; messages and reports out."""
 
 import collections
+from collections.abc import Collection
 
+from monitor.alerts.lull import Lull
 from monitor.config.root import Config
 from monitor.config.times import parse_time
 from monitor.engine.counter import Counter
 from monitor.engine.decider import Decider
 from monitor.engine.messages import Message
-from monitor.engine.owner import Owner
+from monitor.engine.model_counts import SLICE
 from monitor.intake.batch import Batch
 from monitor.window.cadence import Cadence
 from monitor.window.column import Allocator, Column
@@ -26,6 +28,8 @@ class Engine(Decider):
         self.accepted, self.rejected = self.counter.accepted, self.counter.rejected
         self._target = 0  # for now
         self._idle_strides = 0
+        self._calm: dict[str, tuple[int, list[str]]] = {}  # by model: until when, and with which versions
+        self._lulls: dict[str, Lull] = {}
 
     def ingest(self, batch: Batch) -> dict[str, str]:
         """Return, by model, what a limit made it reject or drop."""
@@ -60,32 +64,56 @@ class Engine(Decider):
     def sweep_at(self, now: int, *, final: bool = False, sparing: bool = False) -> list[Message]:
         """Advance in one step, slide, decide and confirm, for a source that has no broker to wait for.
 
-        If it is `sparing`, it decides at every step only while something is happening, and otherwise once a tick.
+        If it is `sparing`, a model is decided on at every step only while something is happening, and otherwise once
+        a tick. Nor is it counted during a lull, so a report needs a last step that is `final`, or not sparing.
         """
-        before = self.now
         self.counter.move_to(now)
         self.advance(now, final=final)
-        self._finish_sliding()
-        messages = [] if sparing and not final and self._is_calm(before, now) else self.decide(caught_up=True)
-        if messages:
-            self.confirm(messages)
-            self._finish_sliding()
+        now = max(now, self.now or 0)
+        calm = {name for name in self.models if sparing and not final and self._is_calm(name, now)}
+        for name in self.models:
+            self._step(name, now, calm=name in calm)
+        calm -= {alert.model for alert in self.alerts_due()} if calm else set()
+        messages = []
+        if busy := [name for name in self.models if name not in calm]:
+            self._finish_sliding(busy)
+            self.confirm(messages := self.decide(caught_up=True, but=calm))
+            self._finish_sliding({message.model for message in messages})
+            self._note_calm(busy, now)
         self.announcements.confirm(alerts := self.alerts_due())
         return [*messages, *alerts]
 
-    def _is_calm(self, before: int | None, now: int) -> bool:
-        for name, state in self.models.items():
-            cadence, decision = Cadence.of(state.model), state.model.decision_names[0]
-            if before is None or before // cadence.tick != now // cadence.tick:
-                return False
-            advice = {owner: each for owner, each in self.thresholds.recommendations.items() if owner.model == name}
-            if any(Owner(name, version, decision) not in advice for version in state.counts.served_versions()):
-                return False
-            starts = (parse_time(each.evidence.start) for owner, each in advice.items() if owner.decision == decision)
-            if any(now - start < _EVENTFUL_PERIODS * cadence.period for start in starts):
-                return False
-        return not self.alerts_due()
+    def _is_calm(self, name: str, now: int) -> bool:
+        until, versions = self._calm.get(name, (now, []))
+        return now < until and self.models[name].counts.served_versions() == versions
 
-    def _finish_sliding(self) -> None:
-        while not self.slide():
-            pass
+    def _note_calm(self, names: Collection[str], now: int) -> None:
+        """A model is calm until its next tick, unless a latest stretch has just begun."""
+        began = dict.fromkeys(names, 0)
+        for owner, advice in self.thresholds.recommendations.items():
+            if owner.model in began and owner.decision == self.models[owner.model].model.decision_names[0]:
+                began[owner.model] = max(began[owner.model], parse_time(advice.evidence.start))
+        for name in names:
+            model, counts = self.models[name].model, self.models[name].counts
+            cadence = Cadence.of(model)
+            eventful = now - now % model.step + model.step - began[name] < _EVENTFUL_PERIODS * cadence.period
+            self._calm[name] = now if eventful else now - now % cadence.tick + cadence.tick, counts.served_versions()
+
+    def _step(self, name: str, now: int, *, calm: bool) -> None:
+        """Run a model's rules if they are due, and count it unless they can do without."""
+        state, lull = self.models[name], self._lulls.get(name)
+        if calm and lull and state.evaluator.allows_a_lull(state.model, now) and lull.lasts_to(now, state.windows):
+            while not state.ledger.give_up_labels(SLICE):
+                pass
+        else:
+            self._finish_sliding([name])
+            lull = None
+        if state.evaluator.is_due(state.model, now):
+            self._judge(state, lull=lull is not None)
+        if lull is None:
+            self._lulls[name] = Lull([state.labels(each, now).statistics for each in state.model.decision_names])
+
+    def _finish_sliding(self, names: Collection[str]) -> None:
+        for name in names:
+            while not self.models[name].counts.slide():
+                pass

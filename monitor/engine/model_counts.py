@@ -1,6 +1,7 @@
 """One model's ledger and the windows over it, kept in step."""
 
 from collections import Counter
+from collections.abc import Callable
 
 import numpy as np
 import xxhash
@@ -27,6 +28,7 @@ class ModelCounts:
         self.ledger = Ledger(model, limits, allocate)
         self.thresholds = thresholds  # those that the next `recount` is for
         self.cached_labels: dict[str, ModelLabels] = {}  # by decision; emptied whenever the counts change
+        self.before_sliding: Callable[[], None] = lambda: None  # the last chance to read the rows that have expired
         self._crowding = Crowding()
         self.recount(now=None)
 
@@ -88,7 +90,7 @@ class ModelCounts:
             arriving[versions.values[code]] += rows
         if (+arriving).keys() <= catalogue.versions.keys():
             return []
-        while not self.windows.slide(SLICE):
+        while not self._slide_windows():
             pass
         held, places = self.windows.held_by_version(), catalogue.limits.versions
         admitted, displaced = self._crowding.contest(+arriving, held, self.model.versions, places)
@@ -105,10 +107,13 @@ class ModelCounts:
 
     def add_labels(self, labels: Labels) -> None:
         self.cached_labels = {}
-        change = self.ledger.match_labels(labels)
-        with self.windows.relabelling(change.addresses):
-            self.ledger.relabel(change)
+        self.ledger.relabel(change := self.ledger.match_labels(labels))
+        self.windows.relabel(change)
 
     def slide(self) -> bool:
         """Do one slice of the work that time has made due. True when the counts are up to date."""
-        return self.windows.slide(SLICE) & self.ledger.give_up_labels(SLICE)
+        return self._slide_windows() & self.ledger.give_up_labels(SLICE)
+
+    def _slide_windows(self) -> bool:
+        self.before_sliding()
+        return self.windows.slide(SLICE)

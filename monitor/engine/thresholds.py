@@ -41,8 +41,7 @@ class Thresholds:
 
     def changes(self, models: Models) -> dict[Owner, ThresholdState]:
         """What people have asked for and is not yet in force. It needs no counts and no now."""
-        wanted = wanted_states(self.states, models)
-        return {owner: state for owner, state in wanted.items() if state != self.states[owner]}
+        return _changes(self.states, models)
 
     def urgent(self, models: Models, now: int, lost: Collection[Owner]) -> list[ThresholdMessage]:
         """The messages that wait for no sweep: people's changes, and thresholds that their topic has lost."""
@@ -55,7 +54,10 @@ class Thresholds:
             if owner in changes or owner in lost
         ]
 
-    def decide(self, model_states: Mapping[str, ModelState], now: int, caught_up: bool) -> list[ThresholdMessage]:
+    def decide(
+        self, model_states: Mapping[str, ModelState], now: int, caught_up: bool, others: Collection[str] = ()
+    ) -> list[ThresholdMessage]:
+        """`others` are the models that are left as they stand."""
         models = {name: model_state.model for name, model_state in model_states.items()}
         held = [
             (name, version)
@@ -66,9 +68,11 @@ class Thresholds:
             for decision in models[name].decision_names:
                 fresh = ThresholdState.fresh(models[name].policy(version, decision))
                 self.states.setdefault(Owner(name, version, decision), fresh)
-        changes = self.changes(models)
-        wanted = {owner: state.firm() for owner, state in (self.states | changes).items()}
-        self.recommendations, self.estimates = {}, {}
+        states = {owner: state for owner, state in self.states.items() if owner.model not in others}
+        changes = _changes(states, models)
+        wanted = {owner: state.firm() for owner, state in (states | changes).items()}
+        self.recommendations = {owner: each for owner, each in self.recommendations.items() if owner.model in others}
+        self.estimates = {owner: self.estimates[owner] for owner in self.recommendations}
         for name, version in held:
             self._advise(name, model_states[name], version, wanted, now, caught_up)
         due = [
@@ -176,6 +180,10 @@ def by_model(states: Mapping[Owner, ThresholdState], models: Models) -> dict[str
     """The thresholds as a counter takes them."""
     in_use = _in_use(states, models)
     return {name: _of_model(in_use, name, model) for name, model in models.items()}
+
+
+def _changes(states: States, models: Models) -> dict[Owner, ThresholdState]:
+    return {owner: state for owner, state in wanted_states(states, models).items() if state != states[owner]}
 
 
 def _of_model(states: States, name: str, model: ModelConfig) -> ThresholdStates:

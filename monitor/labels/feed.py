@@ -1,5 +1,6 @@
 """When a model's predictions and labels came, over all its versions."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,7 +13,8 @@ from monitor.counts.histogram import UNLABELLED
 from monitor.counts.sums import Sums
 
 _TELLING_LABELS = 8
-_NEWS = 16
+LEAST_NEWS = 16  # labels that are positive or flagged
+_Z_BAD_NEWS = 2.0
 _A_DUMP = 3  # labels in one cohort's time
 
 
@@ -43,10 +45,16 @@ class Feed:
         """[cohort]: the labels that came during it."""
         return self.labels[: len(self.starts)].sum(axis=1)  # type: ignore[no-any-return]
 
-    def has_news(self, since: int, origin: int) -> bool:
-        """Whether the count from `origin` of labels that are positive or flagged has passed another few since then."""
+    def outcomes(self, origin: int) -> tuple[Ints, Ints]:
+        """[outcome]: the labels from before a time, and those from then on."""
+        first = int(origin - self.starts[0]) // self.width
+        return self.labels[:first].sum(axis=0), self.labels[first:].sum(axis=0)
+
+    def has_bad_news(self, since: int, origin: int) -> bool:
+        """Whether the labels from `origin` on hint at a drop, and their count has passed another few since then."""
         first, middle, last = self.starts.searchsorted([origin, since, self.now])
-        return bool(self.labels[first:last, 1:].sum() // _NEWS > self.labels[first:middle, 1:].sum() // _NEWS)
+        usual, earlier, lately = (self.labels[part].sum(axis=0) for part in np.s_[:first, first:middle, first:last])
+        return lately[1:].sum() // LEAST_NEWS > earlier[1:].sum() // LEAST_NEWS and has_bad_news(usual, lately)
 
     def last_end(self, counts: Array) -> int:
         """The end of the last stretch that has any; the start of the first if none has."""
@@ -124,6 +132,22 @@ class Feed:
     def _ends(self) -> Ints:
         """Like `labels`: the end of that time if any came in it, else the start of the first."""
         return np.asarray(self.starts[0] + (self.labels > 0) * (np.arange(len(self.labels))[:, None] + 1) * self.width)
+
+
+def has_bad_news(usual: Ints, lately: Ints, margin: float = 1) -> bool:
+    """Both are by outcome. Whether mistakes have lately been more than is usual among the positives, the flagged
+    or all, by a binomial test.
+    """
+
+    def mistakes_and_hits(tn: int, fn: int, fp: int, tp: int) -> list[tuple[int, int]]:
+        return [(fn, tp), (fp, tp), (fn + fp, tn + tp)]
+
+    def worse(before: tuple[int, int], after: tuple[int, int]) -> bool:
+        share, size = (before[0] + 0.5) / (sum(before) + 1), sum(after)
+        return after[0] - size * share > margin * _Z_BAD_NEWS * math.sqrt(size * share * (1 - share))
+
+    pairs = (mistakes_and_hits(*counts.tolist()) for counts in (usual, lately))
+    return bool(lately[1:].sum() >= LEAST_NEWS) and any(map(worse, *pairs))
 
 
 def _silences(labels: Ints, first: int | np.integer[Any]) -> Ints:

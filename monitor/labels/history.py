@@ -36,9 +36,9 @@ class LabelHistory(Struct):
     label_record: LabelRecord = {}
     unmatched: Fading = field(default_factory=Fading)
 
-    def observe(self, statistics: LabelStatistics) -> None:
-        """Call it at each bucket edge, before any estimate is made."""
-        now, cadence, ledger = statistics.feed.now, statistics.cadence, statistics.windows.ledger
+    def observe(self, statistics: LabelStatistics, *, lull: bool = False) -> None:
+        """Call it at each bucket edge, before any estimate is made. In a `lull` it reads no counts."""
+        now, cadence, ledger = statistics.edge, statistics.cadence, statistics.windows.ledger
         last, self.observed_at = self.observed_at, now
         accepted = statistics.model.alerts.baseline_time or 0
         accepted = accepted if accepted <= now else 0
@@ -46,6 +46,8 @@ class LabelHistory(Struct):
 
         kept = 0.25 ** (max(now - (last or now), 0) / max(cadence.period, statistics.model.label_wait))
         self.unmatched = self._unmatched(ledger, kept)
+        if lull:
+            return
 
         detector = OutageDetector(statistics, self.outages, accepted)
         new_tick = last is None or now // cadence.tick != last // cadence.tick

@@ -28,6 +28,7 @@ class LabelStatistics:
         self.windows, self.model, self.decision, self.now = windows, windows.ledger.model, decision, now
         self.sides, self.cadence = windows.sides[decision], Cadence.of(self.model)
         self.versions = list(windows.ledger.catalogue.versions)
+        self.edge = now - now % min(self.model.step, self.cadence.cohort)  # of a cohort
         self.tuned_span = tuned_span(self.model, now)
         self._series = np.array(list(windows.ledger.catalogue.versions.values()), np.intp)
         self._delays: dict[str, DelayModel] = {}
@@ -37,7 +38,7 @@ class LabelStatistics:
     @cached_property
     def feed(self) -> Feed:
         model, width, start = self.model, self.cadence.cohort, self.tuned_span.start
-        now = self.now - self.now % min(model.step, width)
+        now = self.edge
         starts = np.arange(start // width, max(-(-now // width), start // width + 1)) * width
         labels = self.sides.arrivals.by_time(self._series, start, now + model.horizon + model.step)
         cohorts = self.sides.stacked(self._series, starts)

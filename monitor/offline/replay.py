@@ -135,8 +135,6 @@ def replay(
         now = min(_next_edge(engine, timeline, now, until), until)
         for batch in timeline.take(before=now + 1):
             engine.ingest(batch)
-        for scorecard in scorecards.values():
-            scorecard.count_expiring(now)
         for message in engine.sweep_at(now, final=now == until, sparing=True):
             if isinstance(message, ThresholdMessage):
                 scorecards[message.model].note(message)
@@ -160,6 +158,6 @@ def _unmatched_at_end(engine: Engine) -> Iterator[InputWarning]:
 
 def _next_edge(engine: Engine, timeline: SortedEvents, now: int, until: int) -> int:
     """While nothing is held, there is nothing to sweep before the next event."""
-    if not any(model_state.windows.held for model_state in engine.models.values()):
+    if not any(state.windows.held or state.windows.uncounted.rows for state in engine.models.values()):
         now = until if timeline.next_time is None else max(now, timeline.next_time - 1)
     return min(now - now % model_state.model.step + model_state.model.step for model_state in engine.models.values())

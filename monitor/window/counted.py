@@ -1,6 +1,6 @@
 """Rows of a ledger, as the running counts see them."""
 
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -9,8 +9,9 @@ from monitor.counts.arrays import Array, Floats, Ints, Mask
 from monitor.counts.histogram import NEGATIVES, POSITIVES, UNLABELLED
 from monitor.intake.batch import FALSE, NEGATIVE, POSITIVE
 from monitor.window.delays import delay_classes
-from monitor.window.label_columns import first_telling, stamp_label, stamp_time
+from monitor.window.label_columns import LabelColumns, first_telling, select, stamp_label, stamp_time
 from monitor.window.ledger import Ledger, segment_column
+from monitor.window.waiting import read_verdicts
 
 UNOBSERVABLE = 3
 """One more class of row: it has no label, and that says nothing about it."""
@@ -30,8 +31,10 @@ def merge_unobservable(by_class: Array) -> Array:
 class Counted:
     """Each column is fetched when first needed."""
 
-    def __init__(self, ledger: Ledger, addresses: Ints) -> None:
+    def __init__(self, ledger: Ledger, addresses: Ints, labels: LabelColumns | None = None) -> None:
+        """`labels` stand in for those that the rows have now."""
         self._ledger, self._table, self._addresses = ledger, ledger.table, addresses
+        self._labels = read_verdicts(self._table, addresses) if labels is None else labels
 
     def __len__(self) -> int:
         return len(self._addresses)
@@ -41,11 +44,12 @@ class Counted:
         if 2 * np.count_nonzero(signs) >= len(signs):
             return self, signs
         kept = signs.nonzero()[0]
-        return Counted(self._ledger, self._addresses[kept]), signs[kept]
+        return Counted(self._ledger, self._addresses[kept], select(self._labels, kept)), signs[kept]
 
     def forget_labels(self) -> None:
-        """They have changed in the ledger."""
-        for name in ("_stamps", "label_second", "kind", "labelled", "delay", "weight_sums", "sums"):
+        """Take up those that the rows have now."""
+        self._labels = read_verdicts(self._table, self._addresses)
+        for name in ("label_second", "kind", "labelled", "delay", "weight_sums", "sums"):
             vars(self).pop(name, None)
 
     @cached_property
@@ -71,7 +75,7 @@ class Counted:
 
     @cached_property
     def label_second(self) -> Ints:
-        return stamp_time(self._stamps) // SECOND
+        return stamp_time(self._labels["label"]) // SECOND
 
     @cached_property
     def labelled(self) -> Mask:
@@ -84,7 +88,7 @@ class Counted:
 
     @cached_property
     def kind(self) -> Ints:
-        kinds = _CLASS_OF_LABEL.take(stamp_label(self._stamps))
+        kinds = _CLASS_OF_LABEL.take(stamp_label(self._labels["label"]))
         if (observable := self._table.given("observable", self._addresses)) is not None:
             kinds[(observable == FALSE) & (kinds == UNLABELLED)] = UNOBSERVABLE
         for start, end in self._ledger.unheard if self._ledger.model.missing_labels == "negative" else ():
@@ -104,17 +108,13 @@ class Counted:
             return self.weight_sums
         return self.weight_sums | {"amounts": amount * (self.weight_sums.get("weights", 0) + 1)}
 
-    @cached_property
-    def _stamps(self) -> Ints:
-        return self._table.read("label", self._addresses)
-
     def _wide(self, name: str) -> Ints:
         return self._table.read(name, self._addresses).astype(np.intp)
 
     def _factor(self, name: str, default: float) -> Floats | None:
         """The prediction's, else the label's."""
-        columns = (name, f"label_{name}")
-        if self._table.columns.keys().isdisjoint(columns):
+        own, of_label = self._table.given(name, self._addresses), self._labels.get(f"label_{name}")
+        if not (given := [column for column in (own, of_label) if column is not None]):
             return None
-        factor = first_telling(*(self._table.read(column, self._addresses) for column in columns))
+        factor = reduce(first_telling, given)
         return np.where(np.isnan(factor), default, factor)

@@ -1,26 +1,29 @@
 """Sliding windows as running histograms over a ledger."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
+from monitor.config.times import SECOND
 from monitor.counts.arrays import Array, Ints
 from monitor.counts.histogram import Histogram
 from monitor.window.cohorts import cohort_width
 from monitor.window.counted import CLASSES, Counted
 from monitor.window.grid import Grid
+from monitor.window.groups import group
 from monitor.window.in_force import InForce
-from monitor.window.ledger import Ledger
+from monitor.window.ledger import Ledger, Relabelling
 from monitor.window.score_history import ScoreHistory
 from monitor.window.sides import Sides
 from monitor.window.spans import Span, tuned_span
 from monitor.window.strays import MOST_STRAYS, first_busy
 from monitor.window.tally import Tally
+from monitor.window.uncounted import Uncounted
 from monitor.window.zones import Zones
 
 _UNCOUNTED = 0
 _END_OF_TIME = 1 << 32
+_MOST_UNCOUNTED = 4096  # rows
 
 
 class Windows:
@@ -40,6 +43,7 @@ class Windows:
             self._model, self.grid, {each for of in in_force.values() for each in of.every}
         )
         self.held = 0
+        self.uncounted = Uncounted()  # replaced whenever it has been counted
         self._held = np.zeros(ledger.catalogue.bound, np.int64)  # by series
         self._scores = Tally(len(self._zones), CLASSES, len(self.grid.edges))
         self._bounds: tuple[int, int] | None = None
@@ -61,20 +65,21 @@ class Windows:
         return sum(tally.nbytes for tally in self.tallies)
 
     def add(self, addresses: Ints) -> None:
-        """Count rows that are new."""
-        self._move(addresses, np.zeros(len(addresses), np.uint8), self._zones.of(self._table.read("second", addresses)))
+        """Count rows that are new, by the next `slide` at the latest."""
+        self.uncounted.add(addresses)
+        self._catch_up(_MOST_UNCOUNTED)
 
-    @contextmanager
-    def relabelling(self, addresses: Ints) -> Iterator[None]:
-        """Within this, the labels of these rows may change."""
-        rows, zones = Counted(self.ledger, addresses), self._table.read("zone", addresses)
-        dated = self._zones.in_a_window(zones)
-        self._tally_by_zone(rows, zones, -1)
-        self._tally_by_sides(rows, -dated)
-        yield
-        rows.forget_labels()
-        self._tally_by_zone(rows, zones, 1)
-        self._tally_by_sides(rows, dated)
+    def relabel(self, change: Relabelling) -> None:
+        """Count a change that the ledger has made, likewise."""
+        self.uncounted.relabel(change)
+        self._catch_up(_MOST_UNCOUNTED)
+
+    def uncounted_outcomes(self, decision: str, before: int) -> Ints:
+        """[side by class]: the labels from before a time that are yet to be counted."""
+        parts = [*self.uncounted.new, *(change.addresses for change in self.uncounted.relabellings)]
+        addresses = np.concatenate([np.zeros(0, np.intp), *parts])
+        rows = Counted(self.ledger, addresses[group(addresses).first])
+        return self.sides[decision].outcomes(rows, rows.labelled & (rows.label_second < before // SECOND))
 
     def absorb(self, series: int, cells_by_tally: Sequence[Mapping[str, Array]]) -> None:
         """Add to a series the occupied cells of each of another ledger's `tallies`."""
@@ -122,6 +127,7 @@ class Windows:
 
     def slide(self, most_rows: int) -> bool:
         """Do some of the work that `advance` left. True when there is none."""
+        self._catch_up()
         if self._table.marked:
             addresses = self._table.visit(most_rows)
             old, new = self._table.read("zone", addresses), self._zones.of(self._table.read("second", addresses))
@@ -141,6 +147,25 @@ class Windows:
         """Like `histogram`, but good only at the version's threshold, which there stands for each row's own."""
         sums = self._zones.by_class(self._scores, series, span, as_settled)
         return self.grid.histogram(self.sides[decision].as_judged(sums, version, series, span, as_settled=as_settled))
+
+    def _catch_up(self, least_rows: int = 0) -> None:
+        """Labels go first, since a new row is counted with the label that it has now."""
+        if (uncounted := self.uncounted).rows < least_rows or not (uncounted.new or uncounted.relabellings):
+            return
+        self.uncounted = Uncounted()
+        if uncounted.relabellings:
+            addresses, before = uncounted.relabelled()
+            rows, zones = Counted(self.ledger, addresses, before), self._table.read("zone", addresses)
+            dated = self._zones.in_a_window(zones)
+            self._tally_by_zone(rows, zones, -1)
+            self._tally_by_sides(rows, -dated)
+            rows.forget_labels()
+            self._tally_by_zone(rows, zones, 1)
+            self._tally_by_sides(rows, dated)
+        if uncounted.new:
+            addresses = np.concatenate(uncounted.new)
+            zones = self._zones.of(self._table.read("second", addresses))
+            self._move(addresses, np.zeros(len(addresses), np.uint8), zones)
 
     def _move(self, addresses: Ints, old: Ints, new: Ints) -> None:
         if (lacking := self.ledger.catalogue.bound - len(self._held)) > 0:

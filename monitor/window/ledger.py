@@ -92,9 +92,10 @@ class Admission:
 
 @dataclass(frozen=True)
 class Relabelling:
-    """Rows, and the verdicts that they are about to have."""
+    """Rows, the verdicts that they have, and those that they are about to have."""
 
     addresses: Ints
+    before: LabelColumns
     verdicts: LabelColumns
 
 
@@ -209,7 +210,7 @@ class Ledger:
         rows = group(matches.address)  # one row's matches come in the order of their labels
         addresses = matches.address[rows.first]
         standing = read_verdicts(self.table, addresses)
-        return Relabelling(addresses, combine(standing, rows.of_row, select(verdicts, matches.asked)))
+        return Relabelling(addresses, standing, combine(standing, rows.of_row, select(verdicts, matches.asked)))
 
     def relabel(self, change: Relabelling) -> None:
         self.table.patch(change.addresses, change.verdicts)

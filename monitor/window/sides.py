@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from monitor.config.times import SECOND
-from monitor.counts.arrays import Array, Ints
+from monitor.counts.arrays import Array, Ints, Mask
 from monitor.counts.cohorts import SIDES, Cohorts
 from monitor.counts.sums import Sums
 from monitor.intake.batch import FALSE, NOT_GIVEN
@@ -61,6 +61,13 @@ class Sides:
             self._crossed.add(crossed, self._of(crossed), crossed_signs)
         if rows.labelled.any():
             self.arrivals.add(rows, as_served, signs * rows.labelled)
+
+    def outcomes(self, rows: Counted, which: Mask) -> Ints:
+        """[side as served by class] of some labelled rows. They need not have been counted."""
+        sides = np.zeros(len(rows), np.intp)
+        for version, number in self._catalogue.versions.items():
+            sides[(rows.series[0] == number) & (rows.score >= self.in_force.of(version))] = 1
+        return np.bincount((self._as_served(rows, sides) * 2 + rows.kind)[which], minlength=2 * len(SIDES))
 
     def served(self, series: int, span: Span, *, as_settled: bool = False) -> Sums | None:
         """[class, side as served, side at the threshold in force] of the rows that say how they were served."""
