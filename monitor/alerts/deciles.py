@@ -3,7 +3,7 @@
 import numpy as np
 from msgspec import Struct
 
-from monitor.counts.arrays import Floats, Ints
+from monitor.counts.arrays import Floats, Ints, running_sums
 from monitor.counts.histogram import Histogram
 
 _GROUPS = 10
@@ -38,5 +38,5 @@ def _quantile_bins(histogram: Histogram, shares: Floats | float) -> Ints:
 
 
 def _grouped(histogram: Histogram, cuts: list[float]) -> Ints:
-    below = np.append(0, histogram.rows.sum(axis=0).cumsum())
-    return np.diff(below[histogram.edges.searchsorted(cuts)], prepend=0, append=below[-1])
+    below = running_sums(histogram.rows.sum(axis=0), axis=0)
+    return np.diff(below[[0, *histogram.edges.searchsorted(cuts).tolist(), -1]])

@@ -32,6 +32,8 @@ def new_profiles(statistics: LabelStatistics, profiles: list[Profile]) -> list[P
     """
     feed, versions, decision = statistics.feed, statistics.versions, statistics.decision
     known = {profile.version: profile for profile in profiles if profile.decision == decision}
+    if known.keys() >= set(versions):
+        return []
     expired, new = [profile for version, profile in known.items() if version not in versions], []
     for first, version, sizes in sorted(
         zip(np.argmax(feed.sizes > 0, axis=1).tolist(), versions, feed.sizes, strict=True)

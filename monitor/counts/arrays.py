@@ -1,4 +1,4 @@
-"""Short names for the array types that pass between stages, and a sum that numpy lacks."""
+"""Short names for the array types that pass between stages, and sums that numpy lacks."""
 
 from typing import Any
 
@@ -14,4 +14,12 @@ Mask = NDArray[np.bool_]
 
 def tail_sums(values: Array, axis: int) -> Array:
     """Totals from each place to the last."""
-    return np.flip(np.flip(values, axis).cumsum(axis), axis)
+    backwards = (slice(None),) * (axis % values.ndim) + (slice(None, None, -1),)
+    return values[backwards].cumsum(axis)[backwards]
+
+
+def running_sums(values: Array, axis: int) -> Array:
+    """Totals before each place, and then of all; so the first is 0."""
+    shape = list(values.shape)
+    shape[axis] = 1
+    return np.concatenate([np.zeros(shape, values.dtype), values.cumsum(axis)], axis)

@@ -29,7 +29,8 @@ class Cohorts:
     @cached_property
     def sizes(self) -> Ints:
         """[cohort, side]"""
-        return np.einsum("csk->cs", self.sums.rows)  # type: ignore[no-any-return]  # `sum` is slow on a short axis
+        rows = self.sums.rows
+        return rows @ np.ones(rows.shape[2], rows.dtype)  # `sum` is slow on a short axis
 
     def between(self, start: int, end: int) -> "Cohorts":
         """Those that overlap a stretch of time."""

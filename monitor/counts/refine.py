@@ -18,7 +18,7 @@ def refined(bands: Sums, first_bins: Ints, detail: Histogram, *, one_shape_for_s
         shape = shape.map(lambda cells: cells + cells[::-1] * [[1], [0], [1]])
         assert (NEGATIVES, UNLABELLED) == (0, 2)
     first_bins = first_bins[first_bins < len(detail.edges)]
-    lengths = np.diff(first_bins, append=len(detail.edges))
+    lengths = np.append(first_bins[1:], len(detail.edges)) - first_bins
 
     def share_out(totals: Array, pattern: Array) -> Array:
         sums = np.add.reduceat(pattern, first_bins, axis=1)
@@ -27,13 +27,16 @@ def refined(bands: Sums, first_bins: Ints, detail: Histogram, *, one_shape_for_s
 
     def whole_rows(totals: Array, pattern: Array) -> Ints:
         running: Ints = np.rint(share_out(totals, pattern).cumsum(axis=1)).astype(np.int64)
-        return np.diff(running, axis=1, prepend=0)
+        running[:, 1:] -= running[:, :-1]
+        return running
 
     rows = whole_rows(bands.rows, shape.rows)
     if one_shape_for_silence:  # a bin's total must not depend on how much of the silence has settled
         (silent,) = whole_rows(bands.rows[[NEGATIVES]] + bands.rows[[UNLABELLED]], shape.rows[[NEGATIVES]])
         (rows[NEGATIVES],) = whole_rows(bands.rows[[NEGATIVES]], silent[None])
         rows[UNLABELLED] = silent - rows[NEGATIVES]
+    if bands.weights is bands.rows and bands.amounts is None:
+        return Histogram(detail.edges, rows, rows, rows)
     kept = rows / np.maximum(shape.rows, 1)
     weights = squares = rows
     if bands.weights is not bands.rows:

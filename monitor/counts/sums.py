@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from operator import attrgetter
 
 import numpy as np
 
@@ -25,13 +24,12 @@ class Sums:
 
     def map(self, change: Callable[..., Array], *others: "Sums") -> "Sums":
         """Apply one function to each array, along with the like array of any others."""
-
-        def changed(name: str) -> Array:
-            return change(getattr(self, name), *map(attrgetter(name), others))
-
-        rows = changed("rows")
-        weights, squares = (rows, rows) if self.weights is self.rows else (changed("weights"), changed("squares"))
-        return Sums(rows, weights, squares, None if self.amounts is None else changed("amounts"))
+        rows = weights = squares = change(self.rows, *[each.rows for each in others])
+        if self.weights is not self.rows:
+            weights = change(self.weights, *[each.weights for each in others])
+            squares = change(self.squares, *[each.squares for each in others])
+        amounts = None if self.amounts is None else change(self.amounts, *[each.amounts for each in others])
+        return Sums(rows, weights, squares, amounts)
 
     def without(self, which: Mask) -> "Sums":
         """With nothing at these places of the first axis."""
@@ -47,4 +45,4 @@ class Sums:
 
     def by_sides(self) -> Histogram:
         """From sums by [class, side]: a histogram with one bin for each, so that its edge 1 is the threshold."""
-        return self.map(lambda cells: np.pad(cells, ((0, 0), (0, 1)))).over(np.arange(3.0))
+        return self.map(lambda cells: np.concatenate([cells, 0 * cells[:, :1]], axis=1)).over(np.arange(3.0))

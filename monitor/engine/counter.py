@@ -8,11 +8,11 @@ from msgspec import Struct
 
 from monitor.config.root import Config
 from monitor.config.times import MINUTE
-from monitor.counts.arrays import Mask
+from monitor.counts.arrays import Ints
 from monitor.decide.threshold_state import ThresholdStates
 from monitor.engine.gap import Gap
 from monitor.engine.model_counts import ModelCounts
-from monitor.intake.batch import Batch, Coded, Events
+from monitor.intake.batch import Batch, Coded, E
 from monitor.window.column import Allocator, Column
 from monitor.window.ledger import LedgerState
 
@@ -86,23 +86,23 @@ class Counter:
         """Return, by model, what a limit made it reject or drop."""
         predictions, labels, losses = batch.predictions, batch.labels, {}
         duplicate, refused = np.zeros((2, len(predictions)), np.bool_)
-        for name, rows in _by_model(predictions):
-            counts, own = self.models[name], predictions.where(rows)
+        for name, rows, own in _by_model(predictions):
+            counts = self.models[name]
             displaced, admission = counts.make_room(own), counts.add_predictions(own)
             duplicate[rows] |= admission.duplicate
             refused[rows] |= admission.refused
-            if displaced or admission.refused.any():
+            if displaced or np.count_nonzero(admission.refused):
                 losses[name] = _describe_loss(counts, own.version[admission.refused], displaced)
-        for name, rows in _by_model(labels):
-            self.models[name].add_labels(labels.where(rows))
+        for name, _, own_labels in _by_model(labels):
+            self.models[name].add_labels(own_labels)
         self.accepted.update(
-            predictions=int((~duplicate & ~refused).sum()),
-            duplicates=int(duplicate.sum()),
+            predictions=len(predictions) - int(np.count_nonzero(duplicate | refused)),
+            duplicates=int(np.count_nonzero(duplicate)),
             labels=len(labels),
             filtered=batch.filtered,
         )
-        if refused.any():
-            self.rejected["over_limit"] += int(refused.sum())
+        if over_limit := int(np.count_nonzero(refused)):
+            self.rejected["over_limit"] += over_limit
         return losses
 
     def note_read(self, read_to: int, read_through: int = 0, *, final: bool = False) -> None:
@@ -170,12 +170,16 @@ def _describe_loss(counts: ModelCounts, refused: Coded[str], displaced: list[str
     return f"{too_many} {refused.at(0)!r} are rejected"
 
 
-def _by_model(events: Events) -> Iterator[tuple[str, Mask]]:
-    codes_of: dict[str, list[int]] = collections.defaultdict(list)
-    for code in np.flatnonzero(np.bincount(events.models.codes)).tolist():
-        for name in events.models.values[code]:
+def _by_model(events: E) -> Iterator[tuple[str, Ints | slice, E]]:
+    """Each model that some of the events name, with their places and those events."""
+    models, codes_of = events.models, collections.defaultdict(list)
+    for code in (used := np.bincount(models.codes).nonzero()[0].tolist()):
+        for name in models.values[code]:
             codes_of[name].append(code)
     for name, codes in codes_of.items():
-        named = np.zeros(len(events.models.values), np.bool_)
+        if len(set(codes)) == len(used):
+            yield name, slice(None), events
+            continue
+        named = np.zeros(len(models.values), np.bool_)
         named[codes] = True
-        yield name, named[events.models.codes]
+        yield name, (rows := named.take(models.codes).nonzero()[0]), events[rows]

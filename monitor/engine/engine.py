@@ -29,7 +29,7 @@ class Engine(Decider):
         self._target = 0  # for now
         self._idle_strides = 0
         self._calm: dict[str, tuple[int, list[str]]] = {}  # by model: until when, and with which versions
-        self._lulls: dict[str, Lull] = {}
+        self._lulls: dict[str, Lull | None] = {}
 
     def ingest(self, batch: Batch) -> dict[str, str]:
         """Return, by model, what a limit made it reject or drop."""
@@ -71,8 +71,7 @@ class Engine(Decider):
         self.advance(now, final=final)
         now = max(now, self.now or 0)
         calm = {name for name in self.models if sparing and not final and self._is_calm(name, now)}
-        for name in self.models:
-            self._step(name, now, calm=name in calm)
+        counted = [name for name in self.models if self._step(name, now, calm=name in calm)]
         calm -= {alert.model for alert in self.alerts_due()} if calm else set()
         messages = []
         if busy := [name for name in self.models if name not in calm]:
@@ -80,6 +79,11 @@ class Engine(Decider):
             self.confirm(messages := self.decide(caught_up=True, but=calm))
             self._finish_sliding({message.model for message in messages})
             self._note_calm(busy, now)
+        for name in {*counted, *busy}:
+            state, lasting = self.models[name], sparing and now < self._calm[name][0]
+            self._lulls[name] = (
+                Lull([state.labels(each, now).statistics for each in state.model.decision_names]) if lasting else None
+            )
         self.announcements.confirm(alerts := self.alerts_due())
         return [*messages, *alerts]
 
@@ -99,8 +103,8 @@ class Engine(Decider):
             eventful = now - now % model.step + model.step - began[name] < _EVENTFUL_PERIODS * cadence.period
             self._calm[name] = now if eventful else now - now % cadence.tick + cadence.tick, counts.served_versions()
 
-    def _step(self, name: str, now: int, *, calm: bool) -> None:
-        """Run a model's rules if they are due, and count it unless they can do without."""
+    def _step(self, name: str, now: int, *, calm: bool) -> bool:
+        """Run a model's rules if they are due, and count it unless they can do without. True if it was counted."""
         state, lull = self.models[name], self._lulls.get(name)
         if calm and lull and state.evaluator.allows_a_lull(state.model, now) and lull.lasts_to(now, state.windows):
             while not state.ledger.give_up_labels(SLICE):
@@ -110,8 +114,7 @@ class Engine(Decider):
             lull = None
         if state.evaluator.is_due(state.model, now):
             self._judge(state, lull=lull is not None)
-        if lull is None:
-            self._lulls[name] = Lull([state.labels(each, now).statistics for each in state.model.decision_names])
+        return lull is None
 
     def _finish_sliding(self, names: Collection[str]) -> None:
         for name in names:

@@ -49,7 +49,7 @@ class Events:
         return len(self.key)
 
     def __getitem__(self, rows: Ints | Mask | slice) -> Self:
-        return replace(self, **{field.name: _take(getattr(self, field.name), rows) for field in fields(self)})
+        return type(self)(**{name: _take(column, rows) for name, column in vars(self).items()})
 
     def where(self, mask: Mask) -> Self:
         return self if mask.all() else self[np.flatnonzero(mask)]

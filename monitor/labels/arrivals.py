@@ -42,13 +42,6 @@ class Arrivals:
         least = np.where(delays.known[:, None], delays.at_least(youngest), complete)
         return cls(share, least, delays.at_most(oldest), delays.alike & feed.keeping_pace)
 
-    def by_block(self, cohorts: Cohorts, cuts: Ints) -> "Arrivals":
-        """The means over the predictions of each run of cohorts. `cuts` start the runs."""
-        sizes = cohorts.sizes.sum(axis=1) + 1e-9
-        sums = np.add.reduceat(np.array([self.share, self.least, self.most]) * sizes, cuts, axis=2)
-        share, least, most = sums / np.add.reduceat(sizes, cuts)
-        return Arrivals(share, least, most, self.in_step)
-
     def with_backlogs(self, delays: DelayModel, cohorts: Cohorts, cuts: Ints, settled_to: int) -> "Arrivals":
         """Allow for a side whose latest labels are too few or too many, as when a review queue backs up.
 
@@ -56,20 +49,22 @@ class Arrivals:
         predictions times its coverage. Where they do not, the share is wrong, and the bounds take in the pace seen.
         So does the estimate if the side's two classes come equally fast; otherwise either could be the cause.
         """
-        blocks, by_block = cohorts.sums.map(lambda cells: np.add.reduceat(cells, cuts)), self.by_block(cohorts, cuts)
-        shares = np.array([by_block.share, by_block.least, by_block.most]).swapaxes(1, 2).reshape(3, -1, len(SIDES), 2)
+        blocks = cohorts.sums.map(lambda cells: np.add.reduceat(cells, cuts))
+        shares = block_means(np.array([self.share, self.least, self.most]), cohorts, cuts)
+        shares = shares.swapaxes(1, 2).reshape(3, -1, len(SIDES), 2)
         telling = shares[1].min(axis=2) >= _LEAST_SHARE  # [block, side]
         inverse = telling[..., None] / np.maximum(shares, _LEAST_SHARE)
         implied, high, low = (blocks.weights[..., :UNLABELLED] * inverse).sum(axis=3)
         rows = blocks.rows.sum(axis=2) * telling
 
         older = rows.cumsum(axis=0) - rows < rows.sum(axis=0) / 2  # the older half says what is usual
+        older_rows = np.maximum((rows * older).sum(axis=0), 1)
 
         def usual(by_block: Array) -> Array:
-            return np.asarray((by_block * older).sum(axis=0) / np.maximum((rows * older).sum(axis=0), 1))
+            return np.asarray((by_block * older).sum(axis=-2) / older_rows)
 
         coverage = usual(low)
-        squares = np.array([usual(each) for each in np.moveaxis(blocks.squares[..., :UNLABELLED] * inverse[2], 2, 0)])
+        squares = usual((blocks.squares[..., :UNLABELLED] * inverse[2]).transpose(2, 0, 1))
         due, variance = rows * coverage, rows * np.maximum((squares.T * inverse[1]).sum(axis=2) - coverage**2, 0)
         awaited = (np.append(cohorts.starts[cuts[1:]], np.inf) > settled_to)[:, None]  # else missing, and not late
         lacking, surplus, noise = tail_sums(np.array([due - high, low - due, variance]) * awaited, axis=1)
@@ -94,3 +89,9 @@ class Arrivals:
             backlog=True,
             in_step=self.in_step & steady & steady[:, None],
         )
+
+
+def block_means(shares: Floats, cohorts: Cohorts, cuts: Ints) -> Floats:
+    """Over the predictions of each run of cohorts, along the last axis. `cuts` start the runs."""
+    sizes = cohorts.sizes.sum(axis=1) + 1e-9
+    return np.asarray(np.add.reduceat(shares * sizes, cuts, axis=-1) / np.add.reduceat(sizes, cuts))

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from monitor.counts.arrays import Array, Floats, Ints, Mask, tail_sums
+from monitor.counts.arrays import Array, Floats, Ints, Mask, running_sums, tail_sums
 from monitor.counts.intervals import normal_score
 
 
@@ -45,7 +45,7 @@ class ScoreChanges:
         self._least = np.array([SENSITIVITY.least_shift, SENSITIVITY.least_flag_change * rarer / spread[1]])
         self._skew = np.array([0, (0.5 - share @ flagged) * 2 / spread[1]])
         sizes, sums = rows.sum(axis=1), rows @ (contrasts / spread[:, None]).T
-        self._running = np.pad(np.column_stack([sizes, sums]).cumsum(axis=0), ((1, 0), (0, 0)))
+        self._running = running_sums(np.column_stack([sizes, sums]), axis=0)
         self._day = slots_a_day
         self._daily, self._hourly = self._variances(sizes, sums)
 
@@ -61,8 +61,8 @@ class ScoreChanges:
         return bool((gap < np.maximum(self._least / 2, np.minimum(2 * error, self._least))).all())
 
     def _changes(self, start: int, end: int) -> list[int]:
-        cuts = np.arange(start + 1, end)
-        before, after = self._running[cuts] - self._running[start], self._running[end] - self._running[cuts]
+        cuts, inner = np.arange(start + 1, end), self._running[start + 1 : end]
+        before, after = inner - self._running[start], self._running[end] - inner
         gap, error = self._compare(before, after, cuts - start, end - cuts)
         telling = ((gap > self._least) & (gap > SENSITIVITY.score_z * error)).any(axis=1) & (
             before[:, 0] * after[:, 0] > 0
@@ -86,7 +86,7 @@ class ScoreChanges:
 
     def _variances(self, sizes: Ints, sums: Floats) -> tuple[Floats, Floats]:
         """By contrast, beyond sampling: between days, and within one. Until two can be compared, nothing is unusual."""
-        quarters = _over(np.column_stack([sizes, sums]), -(-self._day // 4))
+        quarters = _over(self._running, -(-self._day // 4))
         earlier, later = quarters[: -self._day], quarters[self._day :]
         if not len(pairs := np.flatnonzero(earlier[:, 0] * later[:, 0])):
             return np.ones(2), np.ones(2)
@@ -95,8 +95,9 @@ class ScoreChanges:
         daily = _quantile(steps / _MEDIAN_OF_A_SQUARE - 1 / earlier[:, :1] - 1 / later[:, :1]) / 2
 
         squares = sums**2 / np.maximum(sizes, 1)[:, None] - (sizes > 0)[:, None]
-        days = _over(np.column_stack([sizes, sums, squares]), self._day)
-        size, totals, squares = np.hsplit(days[days[:, 0] > 0], [1, 3])
+        days = _over(np.hstack([self._running, running_sums(squares, axis=0)]), self._day)
+        days = days[days[:, 0] > 0]
+        size, totals, squares = days[:, :1], days[:, 1:3], days[:, 3:]
         return daily, _quantile((squares + 1) / size - (totals / size) ** 2)
 
 
@@ -109,8 +110,8 @@ def last_label_change(positives: Floats, exposure: Floats, variance: Floats, slo
     start, daily = 0, None
     while True:
         seen, exposed = positives[start:], exposure[start:]
-        rate = seen.sum(axis=0) / np.maximum(exposed.sum(axis=0), 1e-9)
-        third = (seen.sum(axis=0).cumsum() - seen.sum(axis=0) / 2) * 3 // max(seen.sum(), 1e-9)
+        rate = (by_band := seen.sum(axis=0)) / np.maximum(exposed.sum(axis=0), 1e-9)
+        third = (by_band.cumsum() - by_band / 2) * 3 // max(by_band.sum(), 1e-9)
         groups: Mask = np.array([third >= 0, third == 0, third >= 2]).T  # [band, group]
         expected, noise = exposed @ (rate[:, None] * groups), exposed @ ((rate * variance)[:, None] * groups)
         excess = seen @ groups - expected
@@ -155,9 +156,8 @@ def _daily_variance(excess: Floats, expected: Floats, noise: Floats, day: int) -
     return _quantile(steps, SENSITIVITY.restless_days)
 
 
-def _over(by_slot: Array, slots: int) -> Array:
+def _over(running: Array, slots: int) -> Array:
     """The totals of every run of so many slots."""
-    running = np.pad(by_slot.cumsum(axis=0), ((1, 0), (0, 0)))
     return np.asarray(running[slots:] - running[:-slots])
 
 

@@ -85,7 +85,7 @@ class Correction:
         served = edges.searchsorted(self.served.take(places))
         if (served == edge).all():
             return None
-        firsts = np.unique([0, edge, *np.unique(served[served < len(edges)])])  # of the ranges that fared alike
+        firsts = np.array(sorted({0, edge, *served.tolist()} - {len(edges)}))  # of the ranges that fared alike
         sizes, flagged = cohorts.sizes.T[(firsts >= edge).astype(int)] + 1e-9, firsts[:, None] >= served
         unflagged_shares, flagged_shares = self.shares.take(places, axis=1).reshape(len(SIDES), 2, 1, -1)
         means = (np.where(flagged, flagged_shares, unflagged_shares) * sizes).sum(axis=2) / sizes.sum(axis=1)

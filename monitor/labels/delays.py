@@ -7,11 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.counts.arrays import Array, Floats, Ints, Mask
-from monitor.counts.cohorts import SIDES, Triangle
+from monitor.counts.arrays import Array, Floats, Ints, Mask, running_sums
+from monitor.counts.cohorts import Triangle
 
 _Z_UNLIKE = 3.5
 _LEAST_LABELS = 10  # of an outcome, before its delays are told from those of its class on the other side
+_OUTCOMES = np.arange(4)[:, None]
+_OTHER_SIDE = [2, 3, 0, 1]
 
 
 @dataclass(frozen=True)
@@ -33,17 +35,20 @@ class DelayModel:
     @classmethod
     def learn(cls, triangle: Triangle, heard_to: Ints) -> "DelayModel":
         """`heard_to` is by outcome: the time up to which its labels have been reported."""
-        visible = triangle.ages[1:] <= (heard_to - triangle.ends[:, None])[..., None]  # [period, outcome, delay]
-        counts = triangle.effective_counts()
-        seen_in_time = counts * visible
-        exactly, at_most = seen_in_time.sum(axis=0), (counts.cumsum(axis=2) * visible).sum(axis=0)
-        seen, labels = np.pad(counts.sum(axis=0).cumsum(axis=1), ((0, 0), (1, 0))), seen_in_time.sum(axis=(0, 2))
+        counts, classes = triangle.effective_counts(), len(triangle.ages) - 1
+        visible = triangle.ages[1:].searchsorted(heard_to - triangle.ends[:, None], "right")  # [period, outcome]
+        seen_in_time = counts * (np.arange(classes, dtype=np.int16) < visible[..., None].astype(np.int16))
+        exactly, by_period = seen_in_time.sum(axis=0), seen_in_time.sum(axis=2)
+        # A period's labels stop counting at the first class of delay that it is too young to show.
+        leaving = np.zeros((len(exactly), classes + 1), exactly.dtype)
+        np.add.at(leaving, (_OUTCOMES.T, visible), by_period)
+        at_most = (exactly - leaving[:, :-1]).cumsum(axis=1)
+        seen, labels = running_sums(counts.sum(axis=0), axis=1), by_period.sum(axis=0)
         known = labels >= _LEAST_LABELS
 
         def pooled(by_outcome: Array) -> Array:
             """With both sides together, for an outcome that has too few labels."""
-            both = by_outcome + np.roll(by_outcome, len(SIDES), axis=-2)
-            return np.where(known[:, None], by_outcome, both)
+            return by_outcome if known.all() else by_outcome + by_outcome[_OTHER_SIDE] * ~known[:, None]
 
         shares = _lynden_bell(pooled(exactly), pooled(at_most), pooled(seen[:, 1:]))
         errors = shares * np.sqrt((1 - shares) / np.maximum(seen, 1)) + (seen == 0) / (seen[:, -1:] + 1)
@@ -61,27 +66,23 @@ class DelayModel:
 
     def between(self, youngest: Array, oldest: Array) -> Floats:
         """The mean share over a range of ages. All three are by [outcome, cohort]."""
-        youngest, oldest = np.maximum(youngest, 0), np.maximum(oldest, 1)
-        areas = np.diff(self.ages) * (self.shares[:, 1:] + self.shares[:, :-1]) / 2
-        areas = np.pad(areas.cumsum(axis=1), ((0, 0), (1, 0)))
-
-        def area_to(age: Array) -> Array:
-            step = self.ages.searchsorted(age, "right") - 1
-            height = np.array([np.interp(row, self.ages, shares) for row, shares in zip(age, self.shares, strict=True)])
-            area, start = (np.take_along_axis(each, step, axis=1) for each in (areas, self.shares))
-            return np.asarray(area + (age - self.ages[step]) * (start + height) / 2)
-
-        return np.asarray(np.clip((area_to(oldest) - area_to(youngest)) / (oldest - youngest), 0, 1))
+        ends = np.maximum(np.concatenate([youngest, oldest], axis=1), np.repeat([0, 1], youngest.shape[1]))
+        areas = running_sums((self.ages[1:] - self.ages[:-1]) * (self.shares[:, 1:] + self.shares[:, :-1]) / 2, axis=1)
+        step = self.ages.searchsorted(ends, "right") - 1
+        height = np.array([np.interp(row, self.ages, shares) for row, shares in zip(ends, self.shares, strict=True)])
+        area_to = _at(areas, step) + (ends - self.ages[step]) * (_at(self.shares, step) + height) / 2
+        young, old = np.s_[:, : youngest.shape[1]], np.s_[:, youngest.shape[1] :]
+        return np.asarray((area_to[old] - area_to[young]) / (ends[old] - ends[young])).clip(0, 1)
 
     def at_least(self, ages: Array) -> Floats:
         """A standard error under the share, for ages by [outcome, cohort]. The shortest delays count as none."""
         passed = np.maximum(self.ages.searchsorted(ages, "right") - 1, 1)
-        least = np.take_along_axis(np.maximum(self.shares - self.errors, 0), passed, axis=1)
+        least = _at(np.maximum(self.shares - self.errors, 0), passed)
         return np.where((ages >= 0) & self.known[:, None], least, 0)
 
     def at_most(self, ages: Array) -> Floats:
         reached = self.ages[1:-1].searchsorted(ages) + 1
-        most = np.take_along_axis(np.minimum(self.shares + self.errors, 1), reached, axis=1)
+        most = _at(np.minimum(self.shares + self.errors, 1), reached)
         return np.where(self.known[:, None], most, 1)
 
     def quantile(self, share: float, outcome: int | None = None) -> float:
@@ -89,6 +90,11 @@ class DelayModel:
         shares = self.overall if outcome is None else self.shares[outcome]
         step = int(shares.searchsorted(share))
         return float(np.interp(share, shares[step - 1 : step + 1], self.ages[step - 1 : step + 1]))
+
+
+def _at(by_age: Floats, steps: Ints) -> Floats:
+    """For steps of age by [outcome, cohort]."""
+    return by_age.take(steps + _OUTCOMES * by_age.shape[1])
 
 
 def _lynden_bell(exactly: Array, at_most: Array, all_at_most: Array) -> Floats:
@@ -99,7 +105,7 @@ def _lynden_bell(exactly: Array, at_most: Array, all_at_most: Array) -> Floats:
     """
     hazard = exactly / np.maximum(at_most + (all_at_most > at_most + 1e-6), 1e-9)
     shares = np.ones((*hazard.shape[:-1], hazard.shape[-1] + 1))
-    shares[..., :-1] = np.cumprod(np.maximum(1 - hazard[..., ::-1], 0), axis=-1)[..., ::-1]
+    shares[..., :-1] = np.maximum(1 - hazard[..., ::-1], 0).cumprod(axis=-1)[..., ::-1]
     shares[..., 0] = 0
     return shares
 

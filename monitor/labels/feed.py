@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -58,16 +59,17 @@ class Feed:
 
     def last_end(self, counts: Array) -> int:
         """The end of the last stretch that has any; the start of the first if none has."""
-        busy = np.flatnonzero(counts)
+        busy = counts.nonzero()[0]
         return int(self.starts[0]) + (int(busy[-1]) + 1 if len(busy) else 0) * self.width
 
     def extent(self, counts: Array) -> int:
         """From the start of the first stretch that has any to the end of the last."""
-        return self.last_end(counts) - int(self.starts[np.argmax(counts > 0)])
+        return self.last_end(counts) - int(self.starts[(counts > 0).argmax()])
 
     def longest_gap(self, counts: Array) -> int:
         """Between two stretches that have any."""
-        return int(np.diff(np.flatnonzero(counts)).max(initial=1) - 1) * self.width
+        busy = counts.nonzero()[0]
+        return int((busy[1:] - busy[:-1]).max(initial=1) - 1) * self.width
 
     def normal_silence(self, counts: Array, period: int, expected: int = 0) -> int:
         """Twice the longest gap, held or `expected`. Until the counts span two periods, a nightly batch is assumed."""
@@ -88,7 +90,7 @@ class Feed:
         silences, periods = _silences(labels, len(labels)), np.zeros(labels.shape[1])
         for outcome in np.flatnonzero(2 * (labels * (silences > 0)).sum(axis=0) > labels.sum(axis=0)):
             busy = labels[:, outcome] > 0
-            if np.median(sizes := labels[busy, outcome]) >= _A_DUMP:
+            if median((sizes := labels[busy, outcome]).tolist()) >= _A_DUMP:
                 usual = np.quantile(silences[busy, outcome], 0.5, weights=sizes, method="inverted_cdf")
                 periods[outcome] = (usual + 1) * self.width
         return periods

@@ -13,6 +13,7 @@ from monitor.counts.histogram import NEGATIVES, POSITIVES, UNLABELLED, Histogram
 from monitor.counts.refine import refined
 from monitor.counts.sums import Sums
 from monitor.labels import selection
+from monitor.labels.arrivals import block_means
 from monitor.labels.changes import ScoreChanges, last_label_change
 from monitor.labels.correction import Pending
 from monitor.labels.estimate import Estimate, during, estimate
@@ -44,6 +45,7 @@ class LatestStretch:
         self.estimator, self._model, self._statistics = estimator, estimator.model, estimator.statistics
         self._negative = self._model.missing_labels == "negative"
         self.end = tuned_span(self._model, estimator.now, "recent").end
+        self._details: dict[int, Histogram] = {}
 
     @cached_property
     def slots(self) -> Slots:
@@ -146,7 +148,8 @@ class LatestStretch:
         if settled[which].all():
             return estimate(counts, edge, labelling)
         cohorts, correction = self._not_excluded(estimator.cohorts), estimator.correction
-        chosen = np.isin(cohorts.starts - cohorts.starts % slots.width, starts)
+        own = cohorts.starts - cohorts.starts % slots.width
+        chosen = starts.searchsorted(own) < starts.searchsorted(own, "right")
         cohorts = Cohorts(cohorts.starts[chosen], cohorts.width, cohorts.sums.map(lambda cells: cells[chosen]))
         if fewest and correction:
             correction = correction.with_fewest_positives(self._statistics.arrivals(estimator.version).most)
@@ -170,9 +173,10 @@ class LatestStretch:
         """The fewest predictions counted on the whole grid that include all from a time on."""
         cuts = [cut for span in spans(self._model, self.estimator.now) for cut in (span.start, span.end)]
         cut = max((cut for cut in cuts if cut <= start and cut < self.end), default=min(cuts))
-        return self.estimator.windows.histogram(
-            self.estimator.series, Span(Duration.of(self.end - cut), "recent", self.end)
-        )
+        if cut not in self._details:
+            span = Span(Duration.of(self.end - cut), "recent", self.end)
+            self._details[cut] = self.estimator.windows.histogram(self.estimator.series, span)
+        return self._details[cut]
 
     def exposure(self, which: Mask) -> tuple[Floats, Floats, Floats]:
         """[slot, band]: the positives that have come, and the rows whose positive would have. Then, by band, the
@@ -182,7 +186,7 @@ class LatestStretch:
         assert estimator.correction
         cohorts, width = estimator.cohorts, slots.width
         cuts = cohorts.starts.searchsorted(np.append(slots.starts, slots.starts[-1] + width))
-        shares = self._statistics.arrivals(estimator.version).by_block(cohorts, cuts[cuts < len(cohorts)]).share
+        shares = block_means(self._statistics.arrivals(estimator.version).share, cohorts, cuts[cuts < len(cohorts)])
         shares = shares[:, : len(slots.starts)][:, which, None]
         served = slots.edges >= estimator.in_force_at(slots.starts[which])[:, None]
         of_negatives, of_positives = (
@@ -200,10 +204,10 @@ class LatestStretch:
             exposure = np.where(
                 2 * of_negatives > of_positives, labelled, sums.rows.sum(axis=1) * coverage * of_positives
             )
-        weights, squares = (each[:, :UNLABELLED].sum(axis=(0, 1)) for each in (sums.weights, sums.squares))
+        totals = sums.map(lambda cells: cells[:, :UNLABELLED].sum(axis=0))
         unit = np.maximum(
-            sums.squares[:, POSITIVES].sum(axis=0) / np.maximum(positives.sum(axis=0), 1e-9),
-            squares / np.maximum(weights, 1e-9),
+            totals.squares[POSITIVES] / np.maximum(totals.weights[POSITIVES], 1e-9),
+            totals.squares.sum(axis=0) / np.maximum(totals.weights.sum(axis=0), 1e-9),
         )
         return positives, exposure, unit * self._repeats(len(slots.starts) * width)
 

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import NormalDist
+from statistics import NormalDist, median
 from typing import Any
 
 import numpy as np
@@ -128,29 +128,22 @@ class OutageDetector:
         earliest = min(max(self._now - self._window, self._accepted, *ended), self._now - length)
         for since in range(self._now - length, earliest - 1, -length):
             seen, due = self._totals(since, self._now)
-            usual, variance = self._usual(record, before=since - length)  # the stretch before may be thin in part
+            earlier = self._stretches(record, before=since - length)  # the stretch before may be thin in part
+            usual = math.exp(median(_log_rates(earlier).tolist())) if len(earlier) >= TUNING.least_stretches else 0
             if seen >= TUNING.thin * (expected := usual * due):
                 break
+            variance = _variance(earlier, usual)
             error = math.sqrt(variance + 1 / math.sqrt(expected * (seen + 0.5)))  # only chance evens out over time
             if expected >= TUNING.least_missing and math.log(expected / (seen + 0.5)) > TUNING.deviations * error:
                 return self._outage(since, usual)
         return None
 
-    def _usual(self, record: LabelRecord, before: int) -> tuple[float, float]:
-        """The labels seen for each one due, or 0 if that is unknown; and its logarithm's variance, beyond chance.
-
-        A decline must not pass for spread, so that is measured by the steps from each stretch to the next.
-        """
+    def _stretches(self, record: LabelRecord, before: int) -> Floats:
+        """[stretch, seen or due], of those that can tell what is usual."""
         period, count = self._period, self._length // self._period
         earlier = [totals for start, totals in sorted(record.items()) if self._accepted <= start <= before - period]
-        stretches = np.reshape(earlier[len(earlier) % count :], (-1, count, 2)).sum(axis=1)
-        seen, due = stretches[stretches[:, 1] >= TUNING.least_missing].T
-        if len(seen) < TUNING.least_stretches:
-            return 0, 0
-        logs = np.log((seen + 0.5) / due)
-        rate, step = math.exp(np.median(logs)), np.quantile(np.abs(np.diff(logs)), TUNING.step_quantile)
-        spread = step / _STEP_DEVIATIONS * (1 + (TUNING.short_record / len(logs)) ** 2)
-        return rate, max(float(spread**2 - np.mean(1 / (rate * due))), 0)
+        stretches: Floats = np.array(earlier[len(earlier) % count :]).reshape(-1, count, 2).sum(axis=1)
+        return stretches[stretches[:, 1] >= TUNING.least_missing]
 
     def _restored(self, outage: Outage) -> bool:
         """Whether labels come as usual again, or all that were owed have come, as in a dump."""
@@ -168,3 +161,15 @@ class OutageDetector:
             until > self._statistics.tuned_span.start
             and outage.usual * (due - TUNING.notable_hole * in_a_window) > seen
         )
+
+
+def _log_rates(stretches: Floats) -> Floats:
+    """Of the labels seen for each one due."""
+    return np.log((stretches[:, 0] + 0.5) / stretches[:, 1])
+
+
+def _variance(stretches: Floats, usual: float) -> float:
+    """Of those, beyond chance. A decline must not pass for spread, so that is measured by the steps between them."""
+    step = np.quantile(np.abs(np.diff(_log_rates(stretches))), TUNING.step_quantile)
+    spread = step / _STEP_DEVIATIONS * (1 + (TUNING.short_record / len(stretches)) ** 2)
+    return max(float(spread**2 - np.mean(1 / (usual * stretches[:, 1]))), 0)

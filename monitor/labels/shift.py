@@ -1,6 +1,7 @@
 """What a shift in the scores may mean, before its labels can tell. Scores alone cannot say which reading is right."""
 
 from dataclasses import dataclass
+from statistics import median
 from typing import Literal
 
 import numpy as np
@@ -113,7 +114,10 @@ class _Scores:
 
     def threshold(self, flag_rate: float) -> float:
         """The highest of those that come nearest."""
-        return float(self.edges[len(self.edges) - 1 - np.abs(self.rates - flag_rate)[::-1].argmin()])
+        rising = self.rates[::-1]
+        above = min(int(rising.searchsorted(flag_rate)), len(rising) - 1)
+        nearest = min(rising[max(above - 1, 0)], rising[above], key=lambda rate: abs(rate - flag_rate))
+        return float(self.edges[-1 - rising.searchsorted(nearest)])
 
 
 def _restoring(old: _Scores, new: _Scores, served: float, score_range: tuple[float, float]) -> float:
@@ -129,7 +133,7 @@ def _restoring(old: _Scores, new: _Scores, served: float, score_range: tuple[flo
 
     ranks = rate * _NEARBY / (rate * _NEARBY + 1 - rate)
     before, after = (log_odds([scores.threshold(rank) for rank in ranks]) for scores in (old, new))
-    carried = new.edges[np.abs(log_odds(new.edges) - log_odds([served]) - np.median(after - before)).argmin()]
+    carried = new.edges[np.abs(log_odds(new.edges) - log_odds([served]) - median((after - before).tolist())).argmin()]
     noise = _Z_RANK * np.sqrt(rate * (1 - rate) * (1 / old.size + 1 / new.size))
     return float(np.clip(carried, new.threshold(rate + noise), new.threshold(rate - noise)))
 

@@ -32,6 +32,7 @@ class LabelStatistics:
         self.tuned_span = tuned_span(self.model, now)
         self._series = np.array(list(windows.ledger.catalogue.versions.values()), np.intp)
         self._delays: dict[str, DelayModel] = {}
+        self._triangles: dict[tuple[int, ...], Triangle] = {}
         self._cohorts: dict[str, Cohorts] = {}
         self._arrivals: dict[str, Arrivals] = {}
 
@@ -63,11 +64,11 @@ class LabelStatistics:
     @cached_property
     def model_delays(self) -> DelayModel:
         """Of all versions together."""
-        return DelayModel.learn(self._triangle(self._series), np.minimum(self.feed.heard_to, self.now))
+        return DelayModel.learn(self._triangle(*self._series.tolist()), np.minimum(self.feed.heard_to, self.now))
 
     def reference_version(self, version: str) -> str:
         """Whose settled labels show which predictions get one: its own or, while it has few, the best known's."""
-        positives = dict(zip(self.versions, self.settled[..., POSITIVES].sum(axis=1).tolist(), strict=True))
+        positives = self._settled_positives
         best_known = max(self.versions, key=positives.__getitem__)
         return best_known if positives[version] < LEAST_POSITIVES <= positives[best_known] else version
 
@@ -79,10 +80,10 @@ class LabelStatistics:
         return self._cohorts.setdefault(version, self.sides.cohorts(series, self.tuned_span.start, end))
 
     def triangle(self, version: str) -> Triangle:
-        return self._triangle(self._series[[self.versions.index(version)]])
+        return self._triangle(int(self._series[self.versions.index(version)]))
 
     def delays(self, version: str) -> DelayModel:
-        if len(self.versions) == 1 or self._settled_positives(version) < LEAST_POSITIVES:
+        if len(self.versions) == 1 or self._settled_positives[version] < LEAST_POSITIVES:
             return self.model_delays
         if version not in self._delays:
             self._delays[version] = DelayModel.learn(self.triangle(version), np.minimum(self.feed.heard_to, self.now))
@@ -101,7 +102,7 @@ class LabelStatistics:
     def correction(self, version: str) -> Correction | None:
         """None until some predictions are old enough to show what share of all labels each age has."""
         feed, reference = self.feed, self.reference_version(version)
-        settled = self._settled_positives(reference) >= LEAST_POSITIVES
+        settled = self._settled_positives[reference] >= LEAST_POSITIVES
         place, first = self.versions.index(reference), feed.starts[np.argmax(feed.predictions > 0)]
         oldest = feed.starts < (self.tuned_span.end if settled else first + self.cadence.period)
         oldest &= ~self.model.excludes(feed.starts, feed.starts + feed.width)
@@ -129,13 +130,17 @@ class LabelStatistics:
         lacking = rows[:, UNLABELLED] / np.maximum([rows[UNFLAGGED].sum(), rows[FLAGGED, POSITIVES]], 1)
         return bool(enough and (lacking <= _NEARLY_ALL).all())
 
-    def _settled_positives(self, version: str) -> int:
-        return int(self.settled[self.versions.index(version), :, POSITIVES].sum())
+    @cached_property
+    def _settled_positives(self) -> dict[str, int]:
+        return dict(zip(self.versions, self.settled[..., POSITIVES].sum(axis=1).tolist(), strict=True))
 
     def _cuts_of(self, cohorts: Cohorts) -> Ints:
         """The feed's blocks, and one more for the cohorts that have not ended."""
         ended = len(self.feed.starts)
         return np.append(self.block_cuts, ended) if len(cohorts) > ended else self.block_cuts
 
-    def _triangle(self, series: Ints) -> Triangle:
-        return self.sides.arrivals.triangle(series, self.tuned_span.start, self.now)
+    def _triangle(self, *series: int) -> Triangle:
+        if series not in self._triangles:
+            numbers = np.array(series, np.intp)
+            self._triangles[series] = self.sides.arrivals.triangle(numbers, self.tuned_span.start, self.now)
+        return self._triangles[series]

@@ -19,7 +19,9 @@ class Groups:
 
 def group(values: Array) -> Groups:
     ordered = np.sort(values)
-    if (ordered[1:] != ordered[:-1]).all():  # the usual case, and a plain sort is ten times faster than unique
+    if not np.count_nonzero(
+        ordered[1:] == ordered[:-1]
+    ):  # the usual case, and a plain sort is ten times faster than unique
         rows = np.arange(len(values))
         return Groups(rows, rows)
     _, first, of_row = np.unique(values, return_index=True, return_inverse=True)

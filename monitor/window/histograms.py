@@ -67,12 +67,14 @@ class Windows:
     def add(self, addresses: Ints) -> None:
         """Count rows that are new, by the next `slide` at the latest."""
         self.uncounted.add(addresses)
-        self._catch_up(_MOST_UNCOUNTED)
+        if self.uncounted.rows >= _MOST_UNCOUNTED:
+            self._catch_up()
 
     def relabel(self, change: Relabelling) -> None:
         """Count a change that the ledger has made, likewise."""
         self.uncounted.relabel(change)
-        self._catch_up(_MOST_UNCOUNTED)
+        if self.uncounted.rows >= _MOST_UNCOUNTED:
+            self._catch_up()
 
     def uncounted_outcomes(self, decision: str, before: int) -> Ints:
         """[side by class]: the labels from before a time that are yet to be counted."""
@@ -127,15 +129,14 @@ class Windows:
 
     def slide(self, most_rows: int) -> bool:
         """Do some of the work that `advance` left. True when there is none."""
-        self._catch_up()
         if self._table.marked:
             addresses = self._table.visit(most_rows)
             old, new = self._table.read("zone", addresses), self._zones.of(self._table.read("second", addresses))
-            moved = np.flatnonzero(old != new)
-            self._move(addresses[moved], old[moved], new[moved])
+            self._catch_up(addresses[(old != new).nonzero()[0]])
             if self._table.marked:
                 return False
             self.ledger.catalogue.keep(self._held)
+        self._catch_up()
         self._table.reclaim(self.held + self.held // 32, self.ledger.holds)
         return True
 
@@ -148,11 +149,10 @@ class Windows:
         sums = self._zones.by_class(self._scores, series, span, as_settled)
         return self.grid.histogram(self.sides[decision].as_judged(sums, version, series, span, as_settled=as_settled))
 
-    def _catch_up(self, least_rows: int = 0) -> None:
-        """Labels go first, since a new row is counted with the label that it has now."""
-        if (uncounted := self.uncounted).rows < least_rows or not (uncounted.new or uncounted.relabellings):
-            return
-        self.uncounted = Uncounted()
+    def _catch_up(self, *misplaced: Ints) -> None:
+        """Count all that is owed, and move rows to their zones. Labels go first: a row moves with the one it has."""
+        if (uncounted := self.uncounted).new or uncounted.relabellings:
+            self.uncounted = Uncounted()
         if uncounted.relabellings:
             addresses, before = uncounted.relabelled()
             rows, zones = Counted(self.ledger, addresses, before), self._table.read("zone", addresses)
@@ -162,10 +162,12 @@ class Windows:
             rows.forget_labels()
             self._tally_by_zone(rows, zones, 1)
             self._tally_by_sides(rows, dated)
-        if uncounted.new:
-            addresses = np.concatenate(uncounted.new)
-            zones = self._zones.of(self._table.read("second", addresses))
-            self._move(addresses, np.zeros(len(addresses), np.uint8), zones)
+        if parts := [*uncounted.new, *misplaced]:
+            addresses = np.concatenate(parts)
+            if uncounted.new and misplaced:
+                addresses = addresses[group(addresses).first]
+            old, seconds = self._table.read("zone", addresses), self._table.read("second", addresses)
+            self._move(addresses, old, self._zones.of(seconds))
 
     def _move(self, addresses: Ints, old: Ints, new: Ints) -> None:
         if (lacking := self.ledger.catalogue.bound - len(self._held)) > 0:

@@ -168,7 +168,7 @@ class Ledger:
         self.counts.weighted_predictions += _given(predictions.weight)
         duplicate, refused = np.zeros((2, total), np.bool_)
 
-        rows = np.flatnonzero(predictions.ts >= self.floor)
+        rows = (predictions.ts >= self.floor).nonzero()[0]
         self.counts.expired += total - len(rows)
         series = self._whole_series(predictions.version[rows])
         refused[rows] = series == NO_SERIES
@@ -177,12 +177,12 @@ class Ledger:
 
         siblings, identity = self._find(candidates.key), self._identity(candidates, series)
         duplicate[rows] = self._repeats(candidates, identity, siblings)
-        new = np.flatnonzero(~duplicate[rows])
+        new = (~duplicate[rows]).nonzero()[0]
         if self.model.recurring_ids:
             held = np.bincount(siblings.asked, minlength=len(rows))
             fits = within_limit(candidates.key[new], held[new], self.catalogue.limits.recurrences)
             refused[rows[new[~fits]]], new = True, new[fits]
-        self.counts.predictions += total - int(duplicate.sum()) - int(refused.sum())
+        self.counts.predictions += total - int(np.count_nonzero(duplicate | refused))
 
         columns: Mapping[str, Array] = identity | self._known_verdicts(candidates, siblings)
         if len(new) < len(rows):
@@ -199,7 +199,7 @@ class Ledger:
             matches = matches.where(self._reaches(labels.ts[matches.asked], self.times(matches.address)))
         matched = np.zeros(len(labels), np.bool_)
         matched[matches.asked] = True
-        if len(early := np.flatnonzero(~matched)):
+        if len(early := (~matched).nonzero()[0]):
             read_second = None if labels.read_second is None else labels.read_second[early]
             self.counts.orphans += self.waiting.add(
                 labels.key[early], select(verdicts, early), self._most_an_id, read_second
@@ -259,7 +259,7 @@ class Ledger:
 
     def _find(self, keys: Keys) -> Matches:
         matches = self.table.find(keys)
-        return matches.where(self.holds(matches.address))
+        return matches.where(self.holds(matches.address)) if len(matches) else matches
 
     @property
     def _most_an_id(self) -> int | None:
@@ -270,8 +270,9 @@ class Ledger:
         return (prediction_ts <= label_ts) & (label_ts - prediction_ts <= self.model.horizon)
 
     def _whole_series(self, versions: Coded[str]) -> Ints:
-        pooled = Coded(np.zeros_like(versions.codes), [""])
-        return self.catalogue.of_versions(pooled if self.model.pool_versions else versions)
+        if self.model.pool_versions:
+            versions = Coded(np.zeros_like(versions.codes), [""])
+        return self.catalogue.of_versions(versions)
 
     def _identity(self, predictions: Predictions, series: Ints) -> dict[str, Array]:
         """The columns, besides the key, that tell one prediction from another."""
@@ -286,19 +287,19 @@ class Ledger:
     def _repeats(self, predictions: Predictions, identity: dict[str, Array], held: Matches) -> Mask:
         """Count and return the predictions that repeat a held one, or an earlier one of this batch."""
         groups = group(reduce(mix, identity.values(), predictions.key))
-        first = groups.first[groups.of_row]
-        repeat: Mask = first != np.arange(len(first))
-        standing_score = predictions.score[first]
-        for name, column in identity.items():
-            stored = self.table.read(name, held.address)
-            held = held.where((stored == column[held.asked]) | (name == "micro" and stored == SECOND))
-        repeat[held.asked] = True
-        standing_score[held.asked] = self.table.read("score", held.address)
-
-        self.counts.duplicates += int(repeat.sum())
-        self.counts.conflicts += (conflicts := int((standing_score != predictions.score).sum()))
+        repeat, conflicts = np.zeros(len(predictions), np.bool_), 0
+        if len(held) or len(groups.first) < len(predictions):
+            first = groups.first[groups.of_row]
+            repeat, standing_score = first != np.arange(len(first)), predictions.score[first]
+            for name, column in identity.items():
+                stored = self.table.read(name, held.address)
+                held = held.where((stored == column[held.asked]) | (name == "micro" and stored == SECOND))
+            repeat[held.asked] = True
+            standing_score[held.asked] = self.table.read("score", held.address)
+            self.counts.duplicates += int(repeat.sum())
+            self.counts.conflicts += (conflicts := int((standing_score != predictions.score).sum()))
         half_life = max(self.model.windows) // 4
-        self.counts.lately = self.counts.lately.plus(len(first), conflicts, self.newest_prediction, half_life)
+        self.counts.lately = self.counts.lately.plus(len(repeat), conflicts, self.newest_prediction, half_life)
         return repeat
 
     def _known_verdicts(self, predictions: Predictions, siblings: Matches) -> dict[str, Array]:

@@ -99,4 +99,4 @@ def _family(series: Series) -> tuple[str, str]:
 
 
 def _used(codes: Ints) -> list[int]:
-    return np.flatnonzero(np.bincount(codes)).tolist()
+    return np.bincount(codes).nonzero()[0].tolist()

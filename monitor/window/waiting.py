@@ -10,6 +10,8 @@ from monitor.window.label_columns import LABEL_COLUMNS, LabelColumns, blank, com
 from monitor.window.log import PAGE
 from monitor.window.table import Matches, Table
 
+_NO_MATCHES = Matches(np.zeros(0, np.intp), np.zeros(0, np.intp))
+
 
 class WaitingLabels:
     """A label is *overdue* once predictions have been read well past its own time.
@@ -32,7 +34,9 @@ class WaitingLabels:
         self.count, self.overdue = len(rows), int(self.table.read("overdue", rows).sum())
 
     def find(self, keys: Keys) -> Matches:
-        matches = self.table.find(keys if self.count else keys[:0])
+        if not self.count:
+            return _NO_MATCHES
+        matches = self.table.find(keys)
         return matches.where(~self.table.read("gone", matches.address))
 
     def add(self, keys: Keys, verdicts: LabelColumns, most_an_id: int | None, read_second: Ints | None = None) -> int:

@@ -8,7 +8,7 @@ from monitor.counts.arrays import Array, Ints
 from monitor.counts.histogram import NEGATIVES, UNLABELLED
 from monitor.counts.sums import Sums
 from monitor.window.counted import merge_unobservable
-from monitor.window.spans import Span, spans, tuned_span
+from monitor.window.spans import Span, spans
 from monitor.window.tally import Tally
 
 
@@ -26,7 +26,7 @@ class Zones:
 
     def advance(self, now: int, floor: int) -> None:
         every = spans(self._model, now)
-        self._floor, self._settled_end = floor, tuned_span(self._model, now).end
+        self._floor, self._settled_end = floor, every[0].end
         self.cuts = sorted(map(self._cut, [span.start for span in every] + [span.end for span in every[:2]]))
 
     def of(self, seconds: Array) -> Array:
