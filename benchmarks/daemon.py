@@ -38,13 +38,19 @@ def configuration(inputs: Inputs, folder: Path, client: str, nested: bool) -> di
 
 class Daemon(Child):
     def __init__(
-        self, inputs: Inputs, folder: Path, client: str = "confluent-kafka", nested: bool = False, **settings: Any
+        self,
+        inputs: Inputs,
+        folder: Path,
+        client: str = "confluent-kafka",
+        nested: bool = False,
+        module: str = "monitor",
+        **settings: Any,
     ) -> None:
         config, file = configuration(inputs, folder, client, nested) | settings, folder / "config.yaml"
         file.write_text(json.dumps(config))
         self.url = f"http://{config['http']['listen']}"
         self._opener = build_opener(ProxyHandler({}))
-        super().__init__(python("monitor", "run", "--config", file))
+        super().__init__(python(module, "run", "--config", file))
 
     def get(self, path: str) -> str:
         with self._opener.open(self.url + path, timeout=30) as response:

@@ -5,11 +5,13 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from threading import Event
+from typing import TypeVar
 
 from monitor.config.logs import Throttle
 from monitor.config.root import Config
 from monitor.daemon.checkpointer import Checkpointer
 from monitor.daemon.memory import Budget
+from monitor.daemon.sweeper import Sweeper
 from monitor.daemon.vitals import Vitals
 from monitor.engine.engine import Engine
 from monitor.engine.wanted import refuse_changes_out_of_bounds
@@ -23,9 +25,12 @@ from monitor.kafka.source import KafkaSource, MemoryPressure
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
 _POLL_SECONDS = 0.25
 _REFILL_SECONDS = 0.02
 _BATCH = 80_000  # events
+_MOST_FETCHED = 2 * _BATCH  # during a sweep; joining them is the pause after it
 _SLIDE_SECONDS = 0.1  # in one turn
 _CATCH_UP_SECONDS = 1.0  # input that takes longer to read is a backlog
 
@@ -49,6 +54,8 @@ class Loop:
 
     def __post_init__(self) -> None:
         self._budget = Budget(self.config.limits)
+        self._sweeper = Sweeper()
+        self._fetched: list[Batch] = []  # the source's positions have passed them, so `_ingest` must follow
         self._slid = True
         self._until: Callable[[], bool] = lambda: True
         self._ended = self._sweeping = False
@@ -67,7 +74,10 @@ class Loop:
             self._turn()
             just_caught_up = self.source.caught_up and not self.vitals.caught_up
             if self.engine.now is not None and (self.sweep_due.is_set() or just_caught_up):
-                self._sweep()
+                try:
+                    self._sweep()
+                finally:
+                    self._ingest()
 
     def commit(self, positions: dict[Partition, int]) -> None:
         """Only lag tools read the group, so a failure is no cause to stop."""
@@ -100,36 +110,47 @@ class Loop:
     def _turn(self, *, advance: bool = True) -> None:
         if self.publisher.due:
             self._serve()
-        pressure = (
-            MemoryPressure.NONE if self.checkpointer.lack_of_disk() else self._budget.pressure(self.engine.counter)
-        )
-        progressed = self._read(pressure)
+        progressed = self._read(pressure := self._pressure())
         if advance:
             self._advance()
         self._slide()
         self._note_vitals(pressure, progressed)
 
+    def _pressure(self) -> MemoryPressure:
+        return MemoryPressure.NONE if self.checkpointer.lack_of_disk() else self._budget.pressure(self.engine.counter)
+
     def _read(self, pressure: MemoryPressure) -> bool:
         """Small polls stay in the processor's cache, and the engine gains from large batches. So several are joined."""
-        deadline, timeout = time.monotonic() + _POLL_SECONDS, _POLL_SECONDS if self._slid else 0
-        batches = self.source.poll(timeout, pressure)
+        deadline = time.monotonic() + _POLL_SECONDS
         try:
-            while (
-                batches
-                and pressure is MemoryPressure.AMPLE
-                and sum(map(len, batches)) < _BATCH
-                and time.monotonic() < deadline
-            ):
-                if not (more := self.source.poll(_REFILL_SECONDS, pressure)):
-                    break
-                batches += more
-        finally:  # the source's positions have passed them
-            for gap in self.source.gaps.take():
-                self.engine.counter.note_gap(gap)
-            if batches:
-                for model, loss in self.engine.ingest(Batch.joined(batches)).items():
-                    self._warnings.warn(f"limit {model}", "Model %s: %s", model, loss)
+            progressed = more = self._fetch(_POLL_SECONDS if self._slid else 0, pressure)
+            while more and self._has_room(pressure, _BATCH) and time.monotonic() < deadline:
+                more = self._fetch(_REFILL_SECONDS, pressure)
+        finally:
+            self._ingest()
+        return progressed
+
+    def _while_reading(self, work: Callable[[], T]) -> T:
+        """The work has the engine to itself, while messages go on being fetched and decoded."""
+        pressure = self._pressure()
+        return self._sweeper.run(work, lambda: self._has_room(pressure, _MOST_FETCHED) and self._fetch(0, pressure))
+
+    def _has_room(self, pressure: MemoryPressure, most_events: int) -> bool:
+        return pressure is MemoryPressure.AMPLE and sum(map(len, self._fetched)) < most_events
+
+    def _fetch(self, timeout: float, pressure: MemoryPressure) -> bool:
+        self._fetched += (batches := self.source.poll(timeout, pressure))
         return bool(batches)
+
+    def _ingest(self) -> bool:
+        """True if that gave the engine anything."""
+        batches, self._fetched = self._fetched, []
+        for gap in (gaps := self.source.gaps.take()):
+            self.engine.counter.note_gap(gap)
+        if batches:
+            for model, loss in self.engine.ingest(Batch.joined(batches)).items():
+                self._warnings.warn(f"limit {model}", "Model %s: %s", model, loss)
+        return bool(batches or gaps)
 
     def _advance(self) -> None:
         if (read_to := self.source.clock.read_to()) is not None:
@@ -137,9 +158,17 @@ class Loop:
 
     def _slide(self) -> None:
         deadline = time.monotonic() + _SLIDE_SECONDS
-        self._slid = self.engine.slide()
-        while not self._slid and time.monotonic() < deadline:
-            self._slid = self.engine.slide()
+
+        def slide() -> bool:
+            while not (slid := self.engine.slide()) and time.monotonic() < deadline:
+                pass
+            return slid
+
+        try:
+            self._slid = self._while_reading(slide)
+        finally:
+            if self._ingest():
+                self._slid = self._slid and self.engine.slide()
 
     def _catch_up(self) -> bool:
         """Read all that the broker holds at this moment. False if that is a backlog."""
@@ -163,7 +192,7 @@ class Loop:
         if not self._finish_sliding(caught_up):
             return
         started, revision = time.monotonic(), publisher.revision
-        messages = self.engine.decide(caught_up)
+        messages = self._while_reading(lambda: self.engine.decide(caught_up))
         if messages := publisher.own(messages):
             if publisher.opened and publisher.offer(messages):
                 revision = publisher.revision
@@ -175,13 +204,14 @@ class Loop:
             self.alert_publisher.poll()
             if self.alert_publisher.publish():
                 self.checkpoint_due.set()
-        self.latest.post(self.engine)
+        self._while_reading(lambda: self.latest.post(self.engine))
         self._sweeping, self.vitals.caught_up = False, caught_up
         self.vitals.sweep_seconds = time.monotonic() - started
         self.vitals.note_sweep(owed=False)
 
     def _finish_sliding(self, caught_up: bool) -> bool:
         """Reading goes on meanwhile, but in a backlog now waits, so that this ends. False if the loop ends first."""
+        self._ingest()
         self._advance()
         self._slide()
         while not (self._slid or self._has_ended()):

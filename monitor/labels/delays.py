@@ -94,7 +94,7 @@ class DelayModel:
 
 def _at(by_age: Floats, steps: Ints) -> Floats:
     """For steps of age by [outcome, cohort]."""
-    return by_age.take(steps + _OUTCOMES * by_age.shape[1])
+    return np.asarray(by_age.take(steps + _OUTCOMES * by_age.shape[1]))
 
 
 def _lynden_bell(exactly: Array, at_most: Array, all_at_most: Array) -> Floats:

@@ -2,6 +2,9 @@
 
 import json
 import subprocess
+import sys
+import time
+from pathlib import Path
 
 from kafka.admin import ConfigResource, ConfigResourceType
 
@@ -92,3 +95,15 @@ def test_a_message_with_no_time_takes_its_records(daemons, topics, client):
     daemon = daemons(topic, client=client).start()
     assert reported_counts(daemon.report_after(2))[None, None, "1d", "recent"]["tp"] == 1
     assert [entry["threshold"] for entry in json.loads(daemon.get("/api/thresholds")[1])] == [0.5]
+
+
+def test_reading_goes_on_during_a_long_sweep_and_counts_stay_exact(daemons, topics):
+    messages, topic = in_time_order(*calibrated(2000, days=5)), topics.create(1)
+    daemon = daemons(topic).start(command=[sys.executable, Path(__file__).with_name("slow_sweeps.py")])
+    topics.produce(topic, messages[:1000])
+    daemon.report_after(1000)
+    for first in range(1000, 4000, 500):
+        topics.produce(topic, messages[first : first + 500])
+        time.sleep(0.2)
+    assert_exact(daemon.report_after(4000), messages)
+    assert "read during a sweep" in daemon.log
