@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import count
 from os import PathLike, fspath
 from typing import Any
@@ -84,13 +85,14 @@ def _table(data: Any) -> pa.Table:
 
 
 def _column(values: Any) -> pa.Array | pa.ChunkedArray:
-    """One that Arrow has no type for, such as a mix of numbers and words, is read as its text would be in CSV."""
+    """One that Arrow has no type for, such as numbers mixed with words or the ranges of `pandas.cut`, is text."""
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return values
-    try:
-        return pa.array(values, from_pandas=True)
-    except (TypeError, OverflowError, pa.ArrowException):
-        return pa.array([None if _is_missing(value) else str(value) for value in values], pa.string())
+    with suppress(TypeError, OverflowError, pa.ArrowException):
+        column = pa.array(values, from_pandas=True)
+        if not isinstance(getattr(column.type, "value_type", column.type), pa.ExtensionType):
+            return column
+    return pa.array([None if _is_missing(value) else str(value) for value in values], pa.string())
 
 
 def _is_missing(value: object) -> bool:

@@ -9,7 +9,7 @@ from monitor.errors import MonitorError
 from monitor.page.documents import Documents
 from monitor.page.shell import offline_page
 
-_FRAME = 'title="threshold-monitor" sandbox="allow-scripts" style="width: 100%; height: 800px; border: 0"'
+_FRAME = 'title="threshold-monitor" sandbox="allow-scripts" style="width: 100%; height: 1200px; border: 0"'
 
 
 class PageResult(ABC):

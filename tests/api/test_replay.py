@@ -58,6 +58,12 @@ def test_one_frame_may_hold_scores_and_the_labels_that_have_come():
     assert_exact(monitor.replay(CONFIG, joined, fields={"score": "p"}).to_dict(), PREDICTIONS + LABELS[:500], COARSE)
 
 
+def test_the_ranges_of_pandas_cut_are_segments():
+    rows = frame(PREDICTIONS).assign(region=lambda own: pd.cut(own.score, [-1, 0.5, 1]))
+    segments = [series.segment["region"] for series in monitor.replay(CONFIG, rows).report.series if series.segment]
+    assert sorted(segments) == ["(-1.0, 0.5]", "(0.5, 1.0]"]
+
+
 def test_it_gives_what_the_command_prints_publishes_and_saves(tmp_path):
     config, file, events = tmp_path / "monitor.yaml", tmp_path / "rows.jsonl", tmp_path / "events.jsonl"
     config.write_text(yaml.safe_dump(CONFIG))
