@@ -46,6 +46,8 @@ def score_drift(inputs: RuleInputs, profile: Profile) -> tuple[Finding | None, P
     if not profile.deciles or (size := int(recent.rows.sum())) < TUNING.least_rows:
         return None, profile
     reference, usual = profile.deciles[0], profile.usual_drift
+    if _normal_since(inputs):
+        reference = Deciles.of(estimator.latest.since_the_shift.histogram, inputs.now)
     index, chance = reference.stability_index(recent), TUNING.chance_chi_squared * (1 / sum(reference.rows) + 1 / size)
     if not inputs.passes(index, max(TUNING.notable_index + chance, TUNING.unusual_factor * usual)):
         looks = min(profile.drift_looks + 1, inputs.cadence.memory // inputs.cadence.tick)
@@ -57,6 +59,16 @@ def score_drift(inputs: RuleInputs, profile: Profile) -> tuple[Finding | None, P
         f"(PSI {index:.2f}); the median went from {before:.3g} to {after:.3g}"
     )
     return Finding(summary=summary, since=inputs.since(start), before=before, after=after), profile
+
+
+def _normal_since(inputs: RuleInputs) -> int:
+    """The time of a shift that is long past and left no alert firing, or 0.
+
+    What came before it is no reference. It may be a fault that has ended, and that only now settles.
+    """
+    shifted_at = inputs.estimator.latest.shifted_at or inputs.now
+    long_past = inputs.now - shifted_at > 2 * TUNING.least_periods * inputs.cadence.period
+    return shifted_at if long_past and not inputs.firing else 0
 
 
 def _latest_span(inputs: RuleInputs) -> Span:
@@ -96,7 +108,8 @@ def flag_rate_shift(inputs: RuleInputs, profile: Profile) -> tuple[Finding | Non
     start = max(inputs.now - period, inputs.estimator.latest.shifted_at or 0)
     last = rows[: max(length - (start - inputs.now + period) // feed.width, 1)].sum(axis=0)
     ends = inputs.now - period * np.arange(periods.shape[1])
-    periods, most_age = periods * ~inputs.model.excludes(ends - period, ends), inputs.now - profile.tuned_since
+    periods = periods * ~inputs.model.excludes(ends - period, ends)
+    most_age = inputs.now - max(profile.tuned_since, _normal_since(inputs))
     least_age = max(min(inputs.model.horizon, most_age // 2), period)
     least_age = max(least_age, inputs.now - parse_time(firing.since) if firing else 0)
     settled = periods[:, -(-least_age // period) : most_age // period]

@@ -28,6 +28,8 @@ from monitor.errors import UsageError
 from monitor.labels.estimate import Basis, Estimate, Labelling, estimate, estimate_whole
 from monitor.labels.warnings import NO_AMOUNTS, InputWarning, warnings
 
+_LOWEST_LABELS = 50
+
 
 @dataclass(frozen=True)
 class Sweep:
@@ -109,7 +111,8 @@ def sweep(
     rows = _columns(scores, labels, weights, amounts if priced_by_amount else None)
     heard, rows = rows.classes == NEGATIVES, rows.under(missing_labels)
     finest = _finest(rows, goal, missing_labels)
-    edge = 0 if current is None else finest.edge(current)
+    served = _labelled_from(rows, heard) if current is None and missing_labels == "negative" else current
+    edge = 0 if served is None else finest.edge(served)
     flagged = np.count_nonzero(heard & (rows.score >= finest.edges[edge])) if missing_labels == "negative" else 0
     exact = estimate_whole(
         finest, edge, Labelling(missing_labels), np.array([np.count_nonzero(heard) - flagged, flagged])
@@ -162,6 +165,20 @@ def estimate_over(edges: Floats, rows: Rows, labelling: Labelling, current: floa
         sampled = rows.weight is not None
         return Estimate(counts, "selective" if labelling.doubt else "labelled", labelling.doubt, sampled)
     return estimate(counts, 0 if current is None else counts.edge(current), labelling)
+
+
+def _labelled_from(rows: Rows, heard: Mask) -> float | None:
+    """The score at which labels end abruptly, as they do at a threshold. `heard` are the labelled negatives.
+
+    Positives that merely thin out have several times more negatives among the lowest of them than among the next.
+    """
+    labelled = heard | (rows.classes == POSITIVES)
+    if len(scores := np.sort(rows.score[labelled])) <= 2 * _LOWEST_LABELS:
+        return None
+    below, first, second = np.bincount(
+        scores[: 2 * _LOWEST_LABELS + 1 : _LOWEST_LABELS].searchsorted(rows.score[~labelled], "right"), minlength=4
+    )[:3]
+    return float(scores[0]) if first <= 2 * second and below >= first + _LOWEST_LABELS else None
 
 
 def _finest(rows: Rows, goal: Goal, missing_labels: MissingLabels) -> Histogram:

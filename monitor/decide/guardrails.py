@@ -30,7 +30,7 @@ def too_few_labels(sizes: list[float], guardrails: Guardrails, when: str = "in t
         if (size := round(sizes[kind])) < guardrails.min_positives:
             return Hold(
                 "too_few_labels",
-                f"the labels {when} are worth {size} {name}, and {guardrails.min_positives} are needed",
+                f"{guardrails.min_positives} {name} are needed {when}, and the effective number is {size}",
             )
     return None
 
@@ -38,7 +38,7 @@ def too_few_labels(sizes: list[float], guardrails: Guardrails, when: str = "in t
 def too_early(estimate: Estimate, when: str) -> Hold | None:
     if estimate.usable:
         return None
-    return Hold("too_few_labels", f"labels are still coming {when}, and too little has settled to tell how many")
+    return Hold("too_few_labels", f"too little has settled to tell how many of the labels {when} are still to come")
 
 
 def too_few_between(estimate: Estimate, start: int, target: int) -> Hold | None:

@@ -3,10 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import numpy as np
+
 from monitor.config.times import format_duration, format_time
 from monitor.counts.cohorts import Triangle
 from monitor.counts.histogram import NEGATIVES, POSITIVES, Histogram
 from monitor.counts.intervals import wilson
+from monitor.labels.estimate import priced_by_amount
 from monitor.labels.latest import LatestStretch
 from monitor.labels.outages import Outage
 from monitor.window.ledger import Repeats
@@ -42,6 +45,7 @@ def first_hold(stretch: LatestStretch) -> Hold | None:
         or labels_stopped(outages, estimator.tuned_span)
         or scores_out_of_range(evidence.histogram, model.score_range)
         or (Hold(evidence.doubt.name, evidence.doubt.message) if evidence.doubt else None)
+        or amounts_stopped(stretch)
         or horizon_too_short(delays, estimator.tuned_span, model.horizon or model.step)
     )
 
@@ -57,6 +61,24 @@ def labels_stopped(outages: Iterable[Outage], tuned: Span) -> Hold | None:
                 "labels_stopped",
                 f"the tuned window lacks labels that were due from {since} to {format_time(outage.until)}; "
                 "send them, exclude that time, or wait until it has moved past them",
+            )
+    return None
+
+
+def amounts_stopped(stretch: LatestStretch) -> Hold | None:
+    """Rows with no amount would pass for free ones. Many in a row are a field that was lost."""
+    slots, alike = stretch.slots, stretch.extent.alike
+    if slots.sums.amounts is None:
+        return None
+    for kind in priced_by_amount(stretch.estimator.policy):
+        rows, priced = slots.sums.rows[alike, kind].sum(axis=1), slots.sums.amounts[alike, kind].sum(axis=1) > 1e-6
+        runs = np.bincount(priced.cumsum(), rows * ~priced)
+        if priced.any() and runs.max() >= _LEAST_TELLING:
+            since = slots.starts[alike][np.argmax((priced.cumsum() == runs.argmax()) & ~priced)]
+            return Hold(
+                "no_amounts",
+                f"costs are per_amount, but {runs.max():,.0f} labelled rows from {format_time(int(since))} on have no "
+                "amount; restore that field, and exclude that time",
             )
     return None
 

@@ -197,7 +197,7 @@ class _Mover:
         """Whether the last move came so soon after the shift that far more scores now tell a different flag rate."""
         shifted_at, moved_at = self._sample.shifted_at or 0, self._state.moved_at or self._now
         here, there = self.options.curve.flag_rate[[self.start, restoring]]
-        better_known = min(self._now - shifted_at, self._window) >= _FAR_MORE * (moved_at - shifted_at)
+        better_known = _FAR_MORE * (moved_at - shifted_at) <= self._now - shifted_at <= self._window
         return better_known and bool(abs(here - there) > _ROUGH * there)
 
     def _by_budget(self) -> _Step | None:

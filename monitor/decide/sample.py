@@ -10,7 +10,7 @@ from monitor.labels.latest import LatestStretch
 from monitor.labels.shift import Shift, shift_before
 
 _CHANGES = {
-    None: "with no change seen since {}",
+    None: "since {}",
     "scores": "since the scores shifted at {}",
     "labels": "since the scores' meaning changed at {}",
     "outage": "since labels came back at {}",
@@ -47,6 +47,7 @@ def sample_of(stretch: LatestStretch) -> Sample:
     estimator, extent, slots = stretch.estimator, stretch.extent, stretch.slots
     shifted_at = stretch.shifted_at
     when = _CHANGES[extent.cause].format(format_time(stretch.start))
+    when += " outside the excluded times" * bool(estimator.model.excludes(stretch.start, stretch.end))
     shift = None if stretch.returned else shift_before(stretch)
     earlier = shift.restoring if shift else None
     if stretch.returned:

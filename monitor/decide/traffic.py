@@ -21,7 +21,7 @@ class TrafficTuning:
     whole: float = 0.97  # of the usual traffic, at whose times a day must have some; less takes an outage for a fall
     most_days: int = 3  # searched for a whole one; an outage can spoil two, and more is slower to follow a fall
     rush: float = 0.75  # of the usual traffic, within half a day; less is slower to follow a daily cycle's growth
-    day_of_scores: float = 0.8  # of a day's volume, for a window to stand for it; less is quicker and noisier
+    day_of_scores: float = 0.6  # of a day's volume, for a window to stand for it; less is quicker and noisier
 
 
 TUNING = TrafficTuning()

@@ -163,4 +163,7 @@ class Decider:
         then = next((value for end, value in state.earlier if end >= parse_time(alert.since)), state.threshold)
         if then == state.threshold:
             return ""
-        return f"the threshold has moved from {then:g} to {state.threshold:g}: that is what recovered, not the model"
+        moved = f"the threshold has moved from {then:g} to {state.threshold:g}"
+        advice = self.thresholds.recommendations.get(Owner.of(alert))
+        changed_again = advice and parse_time(advice.evidence.start) > parse_time(alert.fired_at)
+        return f"{moved} meanwhile" if changed_again else f"{moved}: that is what recovered, not the model"

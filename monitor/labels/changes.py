@@ -101,11 +101,12 @@ class ScoreChanges:
         return daily, _quantile((squares + 1) / size - (totals / size) ** 2)
 
 
-def last_label_change(positives: Floats, exposure: Floats, variance: Floats, slots_a_day: int) -> int:
+def last_label_change(positives: Floats, exposure: Floats, variance: Floats, slots_a_day: int, late_from: int) -> int:
     """The first slot since the chance of a positive at a given score last changed; 0 if it has not.
 
     Arrays are by [slot, band]. `exposure` is the rows whose positive label would have come by now, and `variance`
     what one positive adds to its band's. The positives of all bands are watched, and those of the low and the high.
+    From the slot `late_from` on, fewer positives are no change, since they may only be late.
     """
     start, daily = 0, None
     while True:
@@ -120,6 +121,7 @@ def last_label_change(positives: Floats, exposure: Floats, variance: Floats, slo
         after = [tail_sums(each, axis=0)[1:] for each in (excess, expected, noise)]
         z, change = _standardised(after, expected.sum(axis=0), noise.sum(axis=0), daily, slots_a_day)
         telling = (z > SENSITIVITY.label_z) & (change > SENSITIVITY.least_rate_change)
+        telling &= (after[0] > 0) | (np.arange(start + 1, len(positives)) < late_from)[:, None]
         if not telling.any():
             return start
         squares = (z**2).max(axis=1)

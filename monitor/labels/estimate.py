@@ -79,11 +79,9 @@ class Estimate:
 
     def lacks_amounts(self, goal: Goal) -> bool:
         """Whether a class is priced by amount, and none of its rows has one."""
-        histogram, prices = self.histogram, goal.costs and goal.costs.per_amount
-        priced = {POSITIVES: prices.tp or prices.fn, NEGATIVES: prices.fp or prices.tn} if prices else {}
+        weights, amounts = self.histogram.weights, self.histogram.amounts
         return any(
-            price and histogram.weights[kind].any() and (histogram.amounts is None or not histogram.amounts[kind].any())
-            for kind, price in priced.items()
+            weights[kind].any() and (amounts is None or not amounts[kind].any()) for kind in priced_by_amount(goal)
         )
 
     def point(self, goal: Goal, edge: int) -> Point:
@@ -107,6 +105,13 @@ class Estimate:
         if self.sampled:
             point = point.with_bounds_around_ratios(complete=not histogram.rows[UNLABELLED].any())
         return point.without_cost() if self.lacks_amounts(goal) else point
+
+
+def priced_by_amount(goal: Goal) -> list[int]:
+    """The classes whose cost depends on their amounts."""
+    prices = goal.costs and goal.costs.per_amount
+    by_class = {POSITIVES: prices.tp or prices.fn, NEGATIVES: prices.fp or prices.tn} if prices else {}
+    return [kind for kind, price in by_class.items() if price]
 
 
 def estimate(counts: Histogram, edge: int, labelling: Labelling, pending: Pending | None = None) -> Estimate:

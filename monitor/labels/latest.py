@@ -76,7 +76,11 @@ class LatestStretch:
                 alike[lost[lost < starts["outage"]]] = False
         if self.estimator.correction:
             places = np.flatnonzero(alike)
-            starts["labels"] = int(places[cut]) if (cut := last_label_change(*self.exposure(alike), day)) else 0
+            late_from = (
+                slots.starts[places].searchsorted(self.estimator.tuned_span.end) if self._negative else len(places)
+            )
+            cut = last_label_change(*self.exposure(alike), day, int(late_from))
+            starts["labels"] = int(places[cut]) if cut else 0
             alike[: starts["labels"]] = False
         cause = max(starts, key=starts.__getitem__)
         return Extent(starts[cause], cause, segments, alike)

@@ -46,7 +46,9 @@ class Shift(Struct, frozen=True, kw_only=True):
 
 
 def shift_before(stretch: LatestStretch) -> Shift | None:
-    """Against the latest earlier segment whose labels are known. None if the scores have not changed."""
+    """Against the latest earlier segment whose labels are known. None if the scores have not changed, or have now
+    lasted longer than that did: it may be a fault that ended, whose own past has expired.
+    """
     *earlier, last = stretch.extent.segments
     if not earlier:
         return None
@@ -54,7 +56,8 @@ def shift_before(stretch: LatestStretch) -> Shift | None:
     places, positives = np.arange(len(slots.starts)), slots.sums.rows[:, POSITIVES].sum(axis=1)
     lasting = [each for each in earlier if len(each) * slots.width >= estimator.statistics.cadence.period] or earlier
     known = [each for each in lasting if positives[each.start : each.stop].sum() >= _LEAST_POSITIVES]
-    segment = (known or lasting)[-1]
+    if len(segment := (known or lasting)[-1]) < len(last):
+        return None
     before, since = stretch.over((places >= segment.start) & (places < segment.stop)), places >= last.start
     after = stretch.since_the_shift.histogram
     old, new = (_Scores.of(each.edges, each.rows.sum(axis=0)) for each in (before.histogram, after))
@@ -85,6 +88,7 @@ def shift_before(stretch: LatestStretch) -> Shift | None:
 
     def outlook(caught: Floats) -> Outlook:
         edges = (after.edge(estimator.threshold), after.edge(restoring))
+        caught = np.minimum(caught, new.rates)  # a few weighted positives can stand for more rows than there are
         return Outlook(
             *(
                 Expected(

@@ -65,6 +65,9 @@ def held_trials(labels: ModelLabels, version: str, series: Ints, prices: Floats)
     counts = _effective_counts(blocks, _arrivals_by_block(statistics, version), merit, feed.silence_is_negative)
     wanted = (trusted_measures(labels) & [True, True, bool(np.ptp(prices))])[:, None, None]
     wanted = wanted & ~statistics.model.excludes(edges[:-1], edges[1:])
+    if feed.silence_is_negative and (labels.of(version).latest.shifted_at or 0) < statistics.tuned_span.end:
+        # With the scores as they were, a fall in precision alone is a lack of positives, which may only be late.
+        wanted[PRECISION] &= edges[:-1] < statistics.tuned_span.end
     for outage in labels.history.outages:
         wanted = wanted & ~outage.touches(edges[:-1], edges[1:])
     return Trials(edges, *counts).where(wanted)

@@ -1,18 +1,22 @@
 """Short tellings of the stories that `make bench ARGS=recalibration` plays in full."""
 
+from dataclasses import replace
+
 import msgspec
 import numpy as np
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from monitor.config.root import Config
 from monitor.engine.reporting import build_report
 from monitor.export.metrics import report_samples
 from simulations.incidents import day_of
-from simulations.stories import FEED_FAULTS, PLOTS, WORLDS, Telling, avoided
+from simulations.stories import FEED_FAULTS, PLOTS, WORLDS, Plot, Telling, avoided
 
 pytestmark = pytest.mark.slow
 
 DAYS_LATE, CHARGEBACKS = WORLDS["3 days"], WORLDS["5 to 59 days, positives only"]
+POSITIVES_ONLY = DAYS_LATE.but(missing_labels="negative")
 
 
 def series_of(telling, day):
@@ -105,3 +109,30 @@ def test_a_move_raises_no_alert_of_its_own(plot):
     assert fired
     assert all(0 < day <= 1 or (plot == "4-day fault" and 4 < day <= 4.5) for day in fired)
     assert set(telling.player.firing) <= {"score_drift"}
+
+
+def test_a_fault_that_has_ended_raises_and_moves_nothing_when_it_settles_and_its_past_expires():
+    telling = Telling(Plot(shift=lambda day: -1.5 * ((day >= 0) & (day < 7))), POSITIVES_ONLY, seed=11, days=26).play()
+    assert [day for day, _ in telling.moves() if day > 9] == []
+    assert [each.name for each in telling.player.messages if day_of(each.at) - telling.warm_up > 10] == []
+
+
+def test_late_positives_are_no_change_in_meaning_and_no_drop_in_precision():
+    def weekends_come_monday_noon(random, day):
+        return np.where((day > 0) & (day % 7 > 5), np.ceil(day / 7) * 7 + 0.5, day)
+
+    telling = Telling(PLOTS["steady"], POSITIVES_ONLY.but(feed=weekends_come_monday_noon), seed=11, days=15)
+    series = series_of(telling, 14.25)
+    assert series.latest.precision == pytest.approx(true_ratios(telling, telling.threshold, 7)[0], abs=0.04)
+    assert telling.play().moves() == []
+    assert "precision_drop" not in telling.player.pages
+
+
+def test_amounts_that_stop_hold_the_threshold():
+    telling = Telling(PLOTS["steady"], WORLDS["5 hours"], seed=11, days=6)
+    predictions, labels = telling.player.events
+    telling.player.events = replace(predictions, amount=np.where(telling.day < 0, 10.0, np.nan)), labels
+    costs = {"fp": 1, "tp": 1, "per_amount": {"fn": 1}}
+    telling.player.engine.configure(Config(models={"m": telling.model | {"costs": costs}}))
+    assert series_of(telling, 6).recommendation.hold == "no_amounts"
+    assert telling.moves() == []

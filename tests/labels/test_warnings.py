@@ -2,8 +2,10 @@
 
 import random
 
+import numpy as np
 import pytest
 
+from monitor.decide.exact import sweep
 from tests.oracle import DAY, T0, reported_windows
 from tests.streams import MODEL, Rig, calibrated, in_time_order
 
@@ -83,3 +85,20 @@ def test_a_cold_start_is_no_cause_for_doubt_once_anything_has_settled():
     report = rig.play([message for message in messages if message["ts"] >= start], start + 7 * DAY, step=DAY)
     assert report["input"]["orphans"] > 500
     assert report["warnings"] == []
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("separation", [0.5, 2, 5])
+def test_a_sweep_sees_where_labels_end_without_being_told_the_threshold(separation, seed):
+    draw = np.random.default_rng(seed)
+    positive = draw.random(20_000) < 0.05
+    score = draw.normal(separation * positive)
+
+    def names(labelled):
+        found = sweep(score, np.where(labelled, positive, np.nan), missing_labels="negative")
+        return [each.name for each in found.warnings]
+
+    flagged = score >= np.median(score[positive])
+    assert names(positive) == names(positive | (draw.random(len(score)) < 0.01)) == []
+    assert names(flagged) == ["selective_labels"] or separation == 5  # which leaves no negative to review
+    assert names(flagged & positive) == ["selective_labels"] or separation == 5
