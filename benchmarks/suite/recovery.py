@@ -11,7 +11,7 @@ from benchmarks.daemon import MODEL, Daemon
 from benchmarks.errors import BenchmarkError
 from benchmarks.inputs import Inputs
 from benchmarks.options import Options
-from benchmarks.suite.memory import stream
+from benchmarks.suite.memory import resident, stream
 from benchmarks.table import Row
 from monitor.config.root import Config
 from monitor.daemon.checkpointer import Checkpointer
@@ -27,18 +27,20 @@ def measure(options: Options) -> Iterator[Row]:
     for work, seconds in pauses.items():
         yield Row(f"longest pause: {work}", seconds, "s", at_most=0.25)
     disk = sum(file.stat().st_size for file in state.rglob("*"))
-    yield Row("disk", disk / held, "bytes a prediction", note="with its label and one segment field")
+    yield Row("checkpoints on disk", disk / held, "bytes a prediction", note="with its label and one segment field")
 
     with Broker() as broker:
         started = time.monotonic()
         with Daemon(Inputs(broker.address, "predictions", "labels"), options.folder, state_dir=str(state)) as daemon:
             daemon.await_answer("/readyz")
             seconds = time.monotonic() - started
+            memory = resident("RssAnon", daemon.pid)
             settled = json.loads(daemon.get("/api/report"))["series"][0]["windows"][2]["predictions"]
     if settled < 0.8 * held:
         raise BenchmarkError(f"the restored window has {settled} of {held} predictions")
     target = 5 if held < 20_000_000 else 40
     yield Row("restart to ready", seconds, "s", at_most=target, note=f"{held:,} held; files in the page cache")
+    yield Row("the whole daemon's anonymous memory then", memory / 1e6, "MB")
 
 
 def _fill(state: Path, size: int) -> tuple[int, dict[str, float]]:

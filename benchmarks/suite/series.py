@@ -35,6 +35,9 @@ def measure(options: Options) -> Iterator[Row]:
         yield Row(f"{case}: memory beyond the ledger", megabytes, "MB", at_most=500 if targets else None)
         yield Row(f"{case}: a whole sweep", sweep, "CPU s", at_most=1 if targets else None)
         yield Row(f"{case}: a scrape", 1000 * scrape, "ms", at_most=100 if targets else None)
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        peak = process.submit(_sparse).result()
+    yield Row("5,000 series of 5 predictions: the whole process at its peak", peak, "MB", at_most=300)
     yield from _resweeps(options.scaled(1_000_000))
 
 
@@ -71,6 +74,14 @@ def _many(series: int, days: int, rows: int) -> tuple[float, float, float]:
         opener = build_opener(ProxyHandler({}))
         scrape = _least(lambda: opener.open(f"{address}/metrics").read(), time.perf_counter, 3)
     return beyond / 1e6, sweep, scrape
+
+
+def _sparse() -> float:
+    engine, latest = _filled(25_000, 30, versions=5, values=999), LatestReport()
+    for _ in range(3):
+        engine.decide(caught_up=True)
+        latest.post(engine)
+    return resident("VmHWM") / 1e6
 
 
 def _resweeps(rows: int) -> Iterator[Row]:
