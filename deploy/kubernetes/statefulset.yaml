@@ -46,7 +46,7 @@ spec:
             periodSeconds: 30
             timeoutSeconds: 10
             failureThreshold: 20
-          resources:  # limits.memory, the state's budget, defaults to most of this limit
+          resources:  # limits.memory defaults to most of this limit. What is free caches the rows' files
             requests: {cpu: 250m, memory: 2Gi}
             limits: {memory: 2Gi}
           securityContext:

@@ -13,9 +13,10 @@ from monitor.counts.arrays import Array, Ints, Keys
 from monitor.intake import values
 from monitor.intake.batch import POSITIVE, Batch, E, Labels, Predictions, joined
 
-_MEMORY_A_PREDICTION = 44  # bytes
-_DISK_A_PREDICTION = 50
-_MEMORY_A_SERIES = 300_000
+_MEMORY_A_PREDICTION = 10  # bytes
+_DISK_A_PREDICTION = 90  # in checkpoints, and in the rows' own files
+_MEMORY_A_SERIES = 20_000
+_COUNTS_A_SERIES, _COUNTS_A_PREDICTION = 300_000, 70  # a series' running counts take the lesser
 _SHOWN_IDS = 3
 _QUANTILES = (0.5, 0.9, 0.99)
 
@@ -127,7 +128,8 @@ def _size(findings: ModelFindings, model: ModelConfig, predictions: Predictions,
         len(np.unique(version.astype(np.int64) << 32 | codes)) for codes in segments
     )
     findings.predictions_a_day = rate * DAY
-    findings.memory_bytes = round(held * _MEMORY_A_PREDICTION + findings.series * _MEMORY_A_SERIES)
+    counts = min(findings.series * _COUNTS_A_SERIES, held * (1 + len(model.segments)) * _COUNTS_A_PREDICTION)
+    findings.memory_bytes = round(held * _MEMORY_A_PREDICTION + findings.series * _MEMORY_A_SERIES + counts)
     findings.disk_bytes = round(held * _DISK_A_PREDICTION)
 
 

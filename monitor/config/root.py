@@ -52,7 +52,7 @@ class Limits(Section):
     open_transaction: Duration = Duration("30s")
     """How long a transaction on an input may stay open before the records behind it count as unread."""
     memory: Annotated[ByteSize, Field(gt=0)] | None = None
-    """For the state, like 4GiB. Defaults to most of what the machine or container has."""
+    """For the rows' index and the running counts, like 4GiB. Defaults to most of what the machine or container has."""
     series: Annotated[int, Field(gt=0, le=40_000)] = 5000
     """Series of one model. Past it, new segment values fold into `other`."""
 

@@ -35,6 +35,7 @@ class RowFiles:
         self.folder = folder
         self._refused = weakref.WeakKeyDictionary["FileColumn", tuple[int | None, int]]()  # errno, and bytes
         self._tried_at = 0.0
+        self._told: set[int | None] = set()  # the other causes of refusals, each logged once
         self._warnings = Throttle(log)
 
     def allocate(self, dtype: np.dtype[Any]) -> "FileColumn":
@@ -57,8 +58,9 @@ class RowFiles:
 
     def note_refusal(self, column: "FileColumn", error: OSError, needed: int) -> None:
         self._refused[column] = error.errno, needed
-        if error.errno not in _NO_ROOM:
-            self._warnings.warn("unusable", "Rows stay in memory: cannot map a file in %s: %s", self.folder, error)
+        if error.errno not in (*_NO_ROOM, *self._told):
+            self._told.add(error.errno)
+            log.warning("Rows stay in memory: cannot map a file in %s: %s", self.folder, error)
 
 
 class FileColumn(Column):
@@ -107,6 +109,7 @@ class MappedFile:
         self.mapping: mmap.mmap | None = None
         self._file = tempfile.TemporaryFile(buffering=0, dir=folder)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
+        _leave_descriptors(self._file.fileno())
 
     @property
     def size(self) -> int:
@@ -125,6 +128,19 @@ class MappedFile:
         except OSError:
             self._file.truncate(self.size)
             raise
+
+
+def _leave_descriptors(newest: int) -> None:
+    """Many models or shards make many files. Half of all that may be open are left for Kafka and checkpoints."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 < soft < 2 * newest:
+            try:
+                resource.setrlimit(resource.RLIMIT_NOFILE, (min(2 * soft, max(hard, 2 * newest)), hard))
+            except (ValueError, OSError):
+                raise OSError(errno.EMFILE, "too many files are open; raise `ulimit -n`") from None
 
 
 def _reserve(file: IO[bytes], start: int, end: int) -> None:

@@ -43,8 +43,8 @@ def test_it_measures_a_known_stream_and_changes_nothing(check, steady, topics, t
     assert labels["examples"][0] == {"id": 0, "label": "positive", "ts": "2026-01-01T01:30:00Z", "model": "m"}
     assert (model["matched"], model["delay_seconds"]["0.5"], model["suggested_horizon"]) == (0.9, 5400, "2h")
     held = 1440 * 4 + 60
-    assert (model["series"], model["disk_bytes"]) == (3, pytest.approx(held * 50, rel=0.01))
-    assert model["memory_bytes"] == pytest.approx(held * 44 + 900_000, rel=0.01)
+    assert (model["series"], model["disk_bytes"]) == (3, pytest.approx(held * 90, rel=0.01))
+    assert model["memory_bytes"] == pytest.approx(held * (10 + 2 * 70) + 60_000, rel=0.01)
     assert millis(model["first_recommendation"]) == T0 + DAY + 8 * HOUR  # 50 positives at 160 a day, then the horizon
 
     assert set(topics.admin.list_topics()) <= before | {"__consumer_offsets"}

@@ -37,7 +37,9 @@ def test_the_replicas_config_map_makes_a_cluster_with_a_shard_for_every_pod(tmp_
     assert load_config(tmp_path / "monitor.yaml").cluster.shards >= REPLICATED["deployment"]["spec"]["replicas"]
 
 
-def test_a_replicas_container_is_the_single_daemons_without_its_state():
+def test_a_replicas_container_is_the_single_daemons_on_scratch_space():
     workloads = (MANIFESTS["statefulset"], REPLICATED["deployment"])
     (theirs,), (ours,) = (each["spec"]["template"]["spec"]["containers"] for each in workloads)
-    assert ours == theirs | {"volumeMounts": [mount for mount in theirs["volumeMounts"] if mount["name"] != "state"]}
+    assert ours == theirs
+    volumes = {volume["name"]: volume for volume in workloads[1]["spec"]["template"]["spec"]["volumes"]}
+    assert "medium" not in volumes["state"]["emptyDir"]

@@ -2,6 +2,8 @@
 
 import resource
 import shutil
+import subprocess
+import sys
 from contextlib import closing, contextmanager
 
 import pytest
@@ -106,4 +108,20 @@ def test_where_no_file_can_be_made_rows_stay_in_memory_and_reading_goes_on(rig, 
     rig.store.row_files.folder = tmp_path / "state" / "lock" / "folder"
     assert reported_counts(rig.feed(*MESSAGES).report(END)) == EXPECTED
     assert rig.store.row_files.problem() is None
-    assert "Rows stay in memory" in caplog.text
+    assert caplog.text.count("Rows stay in memory") == 1
+
+
+@pytest.mark.parametrize(("most", "all_in_files"), [(64, False), (1024, True)])
+def test_many_columns_leave_files_for_the_rest_of_the_process(tmp_path, most, all_in_files):
+    program = f"""
+import os, pathlib, resource, numpy
+from monitor.store.row_files import RowFiles
+resource.setrlimit(resource.RLIMIT_NOFILE, (64, {most}))
+files = RowFiles(pathlib.Path({str(tmp_path)!r}))
+columns = [files.allocate(numpy.dtype("f8")) for _ in range(50)]
+for column in columns:
+    column.grow(40_000)
+others = [os.dup(0) for _ in range(25)]
+print(not any(column.in_memory for column in columns), files.problem())
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == f"{all_in_files} None\n"

@@ -1,4 +1,4 @@
-# Replicas keep nothing on disk: Kafka holds the state. See docs/cluster.md.
+# Kafka holds the state, and a replica's disk is only scratch space. See docs/cluster.md.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -52,7 +52,7 @@ spec:
             periodSeconds: 30
             timeoutSeconds: 10
             failureThreshold: 20
-          resources:  # limits.memory, the state's budget, defaults to most of this limit
+          resources:  # limits.memory defaults to most of this limit. What is free caches the rows' files
             requests: {cpu: 250m, memory: 2Gi}
             limits: {memory: 2Gi}
           securityContext:
@@ -61,9 +61,12 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: config, mountPath: /etc/threshold-monitor, readOnly: true}
+            - {name: state, mountPath: /var/lib/threshold-monitor}
             - {name: tmp, mountPath: /tmp}
       volumes:
         - name: config
           configMap: {name: threshold-monitor}
+        - name: state  # on disk, not in memory. A pod that passes this size is evicted
+          emptyDir: {sizeLimit: 10Gi}
         - name: tmp
           emptyDir: {sizeLimit: 64Mi}
