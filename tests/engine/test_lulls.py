@@ -10,6 +10,8 @@ from monitor.window.histograms import Windows
 from tests.oracle import DAY, HOUR, T0, expected_counts, reported_counts
 from tests.streams import MODEL, Rig, calibrated, in_time_order
 
+pytestmark = pytest.mark.slow
+
 END = T0 + 9 * DAY
 FAULT = T0 + 7 * DAY + 2 * HOUR
 
