@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 import weakref
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -132,7 +133,7 @@ class MappedFile:
 
 def _leave_descriptors(newest: int) -> None:
     """Many models or shards make many files. Half of all that may be open are left for Kafka and checkpoints."""
-    if sys.platform != "win32":
+    with suppress(ImportError):  # Windows has no such limit
         import resource
 
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -144,7 +145,7 @@ def _leave_descriptors(newest: int) -> None:
 
 
 def _reserve(file: IO[bytes], start: int, end: int) -> None:
-    if sys.platform == "linux":
+    if hasattr(os, "posix_fallocate"):
         os.posix_fallocate(file.fileno(), start, end - start)
     else:
         file.seek(start)
