@@ -32,7 +32,8 @@ class Log:
         self.head = 0  # the number that the next row gets
         self._allocate = allocate
         self._pages = np.zeros(0, _PAGE_RECORD)  # from the tail's page on
-        self._page_in_frame = np.zeros(0, np.int64)
+        self._to_address = np.zeros(0, np.int64)  # likewise: what is added to the numbers of its rows
+        self._to_number = np.zeros(0, np.int64)  # by frame: what is added to the addresses of its rows
         self._free_frames: list[int] = []
 
     def __len__(self) -> int:
@@ -79,15 +80,14 @@ class Log:
 
     def drop_pages(self, count: int) -> None:
         self._free_frames += self._pages["frame"][:count].tolist()
-        self._pages = self._pages[count:]
+        self._pages, self._to_address = self._pages[count:], self._to_address[count:]
         self.tail += count * PAGE
 
     def addresses(self, numbers: Ints) -> Ints:
-        frames: Ints = self._pages["frame"][(numbers - self.tail) >> _PAGE_BITS]
-        return (frames << _PAGE_BITS) | (numbers & (PAGE - 1))
+        return numbers + self._to_address.take((numbers - self.tail) >> _PAGE_BITS)
 
     def numbers(self, addresses: Ints) -> Ints:
-        return (self._page_in_frame.take(addresses >> _PAGE_BITS) << _PAGE_BITS) | (addresses & (PAGE - 1))
+        return addresses + self._to_number.take(addresses >> _PAGE_BITS)
 
     def between(self, start: int, end: int, most_rows: int) -> Iterator[Ints]:
         """The addresses of the rows with `start <= second < end`, a slice at a time. It changes nothing."""
@@ -132,7 +132,7 @@ class Log:
         if name not in self.columns:
             blank = self.blanks[name]
             column = self.columns[name] = self._allocate(blank.dtype)
-            column.grow(len(self._page_in_frame) * PAGE)
+            column.grow(len(self._to_number) * PAGE)
             if blank != 0:
                 column.values.fill(blank)
         return self.columns[name].values
@@ -152,14 +152,16 @@ class Log:
         if count == 0:
             return
         if (lacking := count - len(self._free_frames)) > 0:
-            held = len(self._page_in_frame)
+            held = len(self._to_number)
             frames = held + max(lacking, min(held // 8, _MOST_GROWTH))
             for column in self.columns.values():
                 column.grow(frames * PAGE)
-            self._page_in_frame.resize(frames, refcheck=False)
+            self._to_number.resize(frames, refcheck=False)
             self._free_frames += range(held, frames)
         pages = np.zeros(count, _PAGE_RECORD)
         pages["frame"], self._free_frames = self._free_frames[:count], self._free_frames[count:]
         pages["earliest"] = np.iinfo(np.int64).max
-        self._page_in_frame[pages["frame"]] = self.tail // PAGE + len(self._pages) + np.arange(count)
+        to_number = self.tail + (len(self._pages) + np.arange(count) - pages["frame"]) * PAGE
+        self._to_number[pages["frame"]] = to_number
+        self._to_address = np.concatenate([self._to_address, -to_number])
         self._pages = np.concatenate([self._pages, pages])

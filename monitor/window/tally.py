@@ -23,8 +23,8 @@ class Tally:
 
     def __init__(self, *shape: int) -> None:
         self._shape, self._size = shape, math.prod(shape)
-        self._slots = np.full(1, -1, np.intp)  # by series, -1 without an array; the last stands for all later ones
-        self._planes: dict[str, Array] = {"rows": np.zeros((0, *shape), np.int32)}  # [slot, *shape]
+        self._planes: dict[str, Array] = {"rows": np.zeros(0, np.int32)}  # the arrays, flat and one after another
+        self._starts = np.full(1, -1, np.intp)  # in those, by series, or -1; the last stands for all later ones
         self._sparse = SparseCells()  # of the other series, one after another
 
     @property
@@ -60,12 +60,12 @@ class Tally:
 
     def occupied(self, series: int) -> dict[str, Array]:
         """A series' cells that hold a row: their flat indexes as `cells`, their `rows`, and each of their sums."""
-        if (slot := self._slot(series)) >= 0:
-            cells: Ints = np.flatnonzero(self._planes["rows"][slot])
-            planes: Planes = {name: plane[slot].take(cells) for name, plane in self._planes.items()}
+        if (start := self._start(series)) >= 0:
+            cells: Ints = np.flatnonzero(self._planes["rows"][start : start + self._size])
+            planes: Planes = {name: plane.take(start + cells) for name, plane in self._planes.items()}
         else:
             cells, planes = self._sparse.between(series * self._size, (series + 1) * self._size)
-        return {"cells": cells.astype(np.int32), **planes} if slot >= 0 or len(cells) else {}
+        return {"cells": cells.astype(np.int32), **planes} if start >= 0 or len(cells) else {}
 
     def absorb(self, series: int, occupied: Mapping[str, Array]) -> None:
         """Add to a series what `occupied` gave for another tally of this shape."""
@@ -73,8 +73,8 @@ class Tally:
         self._add(np.full(len(occupied["cells"]), series), occupied["cells"], planes)
 
     def _cells(self, series: int, name: str) -> Array:
-        if (slot := self._slot(series)) >= 0:
-            return self._planes[name][slot]  # type: ignore[no-any-return]
+        if (start := self._start(series)) >= 0:
+            return self._planes[name][start : start + self._size].reshape(self._shape)
         cells = np.zeros(self._size, self._planes[name].dtype)
         places, planes = self._sparse.between(series * self._size, (series + 1) * self._size)
         cells[places] = planes.get(name, 0)
@@ -92,20 +92,20 @@ class Tally:
     def _add(self, series: Ints, cells: Ints, planes: Planes) -> None:
         for name in planes.keys() - self._planes.keys():
             self._planes[name] = np.zeros(self._planes["rows"].shape)
-        slots = self._slot(series)
-        if len(slots) and slots.min() < 0:
-            if (room := max(_FIRST_CELLS // self._size, 1) - len(self._planes["rows"])) > 0:
-                self._make_arrays(np.unique(series[slots < 0])[:room])
-                slots = self._slot(series)
-            if len(small := np.flatnonzero((slots < 0) & (planes["rows"] != 0))):
-                places = series.take(small) * np.int64(self._size) + cells.take(small)
-                self._sparse.add(places, {name: values.take(small) for name, values in planes.items()})
-            large = np.flatnonzero(slots >= 0)
-            slots, cells = slots.take(large), cells.take(large)
+        places = self._start(series)
+        if len(places) and places.min() < 0:
+            if (room := max(_FIRST_CELLS // self._size, 1) - len(self._planes["rows"]) // self._size) > 0:
+                self._make_arrays(np.unique(series[places < 0])[:room])
+                places = self._start(series)
+            if len(small := np.flatnonzero((places < 0) & (planes["rows"] != 0))):
+                apart = series.take(small) * np.int64(self._size) + cells.take(small)
+                self._sparse.add(apart, {name: values.take(small) for name, values in planes.items()})
+            large = np.flatnonzero(places >= 0)
+            places, cells = places.take(large), cells.take(large)
             planes = {name: values.take(large) for name, values in planes.items()}
-        places = slots * np.intp(self._size) + cells
+        places += cells
         for name, values in planes.items():
-            np.add.at(self._planes[name].reshape(-1), places, values)
+            np.add.at(self._planes[name], places, values)
         if self._sparse.due:
             self._move_grown_series()
 
@@ -119,12 +119,12 @@ class Tally:
             self._make_arrays(np.flatnonzero(grown))
             self._add(series[moves], places[moves] % self._size, {name: plane[moves] for name, plane in planes.items()})
 
-    def _slot(self, series: Ints | int) -> Any:
-        return self._slots.take(series, mode="clip")
+    def _start(self, series: Ints | int) -> Any:
+        return self._starts.take(series, mode="clip")
 
     def _make_arrays(self, series: Ints) -> None:
-        count = len(self._planes["rows"])
-        self._slots = np.pad(self._slots, (0, max(series.max() + 2 - len(self._slots), 0)), constant_values=-1)
-        self._slots[series] = count + np.arange(len(series))
+        end = len(self._planes["rows"])
+        self._starts = np.pad(self._starts, (0, max(series.max() + 2 - len(self._starts), 0)), constant_values=-1)
+        self._starts[series] = end + np.arange(len(series)) * self._size
         for plane in self._planes.values():
-            plane.resize((count + len(series), *self._shape), refcheck=False)
+            plane.resize(end + len(series) * self._size, refcheck=False)
