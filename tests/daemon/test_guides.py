@@ -1,4 +1,4 @@
-"""Each guide's configuration and commands, on simulated histories of its job."""
+"""The first steps and each guide, as written, on a real broker and simulated histories of their jobs."""
 
 import csv
 import json
@@ -8,14 +8,17 @@ import random
 import re
 import shlex
 import subprocess
-from pathlib import Path
+import sys
 
 import pytest
 import yaml
+from sklearn.metrics import recall_score
 
 from tests.engine.test_recurring import nightly
+from tests.manual import RUN_ON_A_BROKER, blocks, shell_lines
 from tests.oracle import DAY, HOUR, T0
 from tests.servers.daemon import COMMAND, Daemon
+from tests.servers.topics import eventually
 from tests.streams import calibrated, in_time_order
 
 
@@ -46,41 +49,115 @@ def churn():
     return [m | {"plan": "pro"} for m in messages if "score" in m], [m for m in messages if "label" in m]
 
 
-@pytest.mark.parametrize("job", [fraud, moderation, churn], ids=lambda job: job.__name__)
-def test_the_guide_works(job, topics, broker, tmp_path):
-    guide = Path(f"docs/guides/{job.__name__}.md").read_text()
-    (configuration,), (commands,) = (re.findall(rf"```{kind}\n(.*?)```", guide, re.DOTALL) for kind in ("yaml", "sh"))
-    (tmp_path / f"{job.__name__}.yaml").write_text(configuration)
-    counted = 0
-    for source, messages in zip(yaml.safe_load(configuration)["inputs"], job(), strict=True):
-        with (tmp_path / f"{source['topic']}.csv").open("w") as file:
-            writer = csv.DictWriter(file, messages[0])
+class Newcomer:
+    """Types a page's lines in an empty folder. Only addresses, output topics and the wait for a sweep differ."""
+
+    def __init__(self, folder, topics):
+        self.folder, self.daemon, self.output_topic = folder, Daemon(folder, {}), topics.name()
+        overrides = {
+            "KAFKA__BROKERS": topics.address,
+            "KAFKA__THRESHOLDS_TOPIC": self.output_topic,
+            "HTTP__LISTEN": self.daemon.listen,
+            "SWEEP_EVERY": "1s",
+        }
+        variables = {f"THRESHOLD_MONITOR_{key}": value for key, value in overrides.items()}
+        self._place = {"cwd": folder, "env": os.environ | variables, "shell": True}
+
+    def type(self, line):
+        """Return what it prints. The daemon is left running."""
+        command = re.sub("^threshold-monitor", f"exec {shlex.join(COMMAND)}", line)
+        if line.startswith("threshold-monitor run"):
+            self.daemon.process = subprocess.Popen(command, **self._place)
+            return ""
+        command = command.replace("localhost:9464", self.daemon.listen)
+        return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **self._place).stdout
+
+    def save(self, name, rows):
+        with (self.folder / name).open("w") as file:
+            writer = csv.DictWriter(file, rows[0])
             writer.writeheader()
-            writer.writerows(messages)
-        live = messages[-len(messages) // 10 :] if "--save-state" in commands else messages
+            writer.writerows(rows)
+
+
+@pytest.fixture
+def newcomer(tmp_path, topics):
+    newcomer = Newcomer(tmp_path, topics)
+    yield newcomer
+    assert newcomer.daemon.stop() == 0
+
+
+def test_the_first_steps_give_a_right_number_an_alert_and_an_approved_threshold(newcomer, topics, require):
+    require("curl")
+    (configuration,), (serving,) = blocks("docs/start.md", "yaml"), blocks("docs/start.md", "python")
+    check, run, read_recall, read_alerts, approve, history = shell_lines("docs/start.md")
+    (newcomer.folder / "monitor.yaml").write_text(configuration)
+    predictions, labels = calibrated(10_000, days=10)
+    for source, messages in zip(yaml.safe_load(configuration)["inputs"], (predictions, labels), strict=True):
+        topics.produce(topics.create(name=source["topic"]), messages)
+
+    assert "100.0% of the labelled ids meet a prediction" in newcomer.type(check)
+
+    newcomer.type(run)
+    (series,) = newcomer.daemon.report_after(20_000)["series"]
+    end = (labels[-1]["ts"] - DAY) // HOUR * HOUR
+    truth = {label["id"]: label["label"] for label in labels}
+    week = [each for each in predictions if end - 7 * DAY <= each["ts"] < end]
+    expected = recall_score([truth[each["id"]] for each in week], [each["score"] >= 0.5 for each in week])
+    (line,) = (line for line in newcomer.type(read_recall).splitlines() if "current" in line and '"7d"' in line)
+    assert float(line.split()[-1]) == pytest.approx(expected)
+
+    assert re.search(r'name="constraint_broken".* 1.0', newcomer.type(read_alerts))
+    assert eventually(lambda: topics.read(f"{newcomer.output_topic}-alerts"))
+
+    recommended = series["recommendation"]["threshold"]
+    assert recommended < 0.5
+    assert f"{recommended} is in force" in newcomer.type(approve)
+    assert "meet the recall floor" in newcomer.type(history)
+    serving = serving.replace('"localhost:9092"', f"{topics.address!r}, topic={newcomer.output_topic!r}")
+    assert float(subprocess.check_output([sys.executable, "-c", serving])) == recommended
+
+    pin, history = shell_lines("docs/control.md")
+    assert "0.6 (pinned)" in newcomer.type(pin)
+    assert "pin: incident 12" in newcomer.type(history)
+    for source in yaml.safe_load(configuration)["inputs"]:
+        topics.delete(source["topic"])
+
+
+JOBS = {"fraud": fraud, "moderation": moderation, "churn": churn}
+
+
+@pytest.mark.parametrize("guide", [page for page in RUN_ON_A_BROKER if "guides" in page.parts], ids=lambda p: p.stem)
+def test_the_guide_works(guide, newcomer, topics):
+    (configuration,), (replay, run, *sends) = blocks(guide, "yaml"), shell_lines(guide)
+    (newcomer.folder / f"{guide.stem}.yaml").write_text(configuration)
+    predictions, labels = JOBS[guide.stem]()
+    backfilled, counted = "--save-state" in replay, 0
+    today = labels[-60:] if sends else []
+    history = (predictions, labels[: len(labels) - len(today)])
+    for source, messages in zip(yaml.safe_load(configuration)["inputs"], history, strict=True):
+        newcomer.save(f"{source['topic']}.csv", messages)
+        live = messages[-len(messages) // 10 :] if backfilled else messages
+        live = [] if sends and messages is not predictions else live  # such labels come only as files
         topics.produce(topics.create(name=source["topic"]), live)
-        counted += len(live) + len(messages) * ("--save-state" in commands)
+        counted += len(live) + len(messages) * backfilled
 
-    daemon = Daemon(tmp_path, {})
-    overrides = {
-        "KAFKA__BROKERS": broker.address,
-        "KAFKA__THRESHOLDS_TOPIC": topics.name(),
-        "HTTP__LISTEN": daemon.listen,
-    }
-    place = {
-        "cwd": tmp_path,
-        "env": os.environ | {f"THRESHOLD_MONITOR_{key}": value for key, value in overrides.items()},
-    }
-    *before, last = ([*COMMAND, *shlex.split(line)[1:]] for line in commands.splitlines())
-    for command in before:
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, **place)
-    daemon.process = subprocess.Popen(last, **place)
-    try:
-        report = daemon.report_after(counted)
-    finally:
-        assert daemon.stop() == 0
+    newcomer.type(replay)
+    newcomer.type(run)
+    report = newcomer.daemon.report_after(counted)
 
-    newest = max((s for s in report["series"] if not s["segment"]), key=lambda s: s["windows"][-1]["predictions"])
-    advice = newest["recommendation"]
     assert report["input"]["rejected"] == {}
-    assert advice["hold"] is None, json.dumps(advice)
+    for series in (each for each in report["series"] if not each["segment"]):
+        assert series["recommendation"]["hold"] is None, json.dumps(series["recommendation"])
+
+    if sends:
+        send, correct = sends
+        before = positives(report)
+        newcomer.save("today.csv", history[1][-10:] + today)  # it overlaps the last
+        newcomer.save("corrected.csv", [label | {"label": 0} for label in today[:5]] + today[5:])
+        assert "Sent 70 messages" in newcomer.type(send)
+        assert "Sent 60 messages" in newcomer.type(correct)
+        assert positives(newcomer.daemon.report_after(counted + 130)) == before + 55
+
+
+def positives(report):
+    return report["series"][0]["recommendation"]["evidence"]["positives"]
