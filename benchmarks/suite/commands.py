@@ -72,7 +72,7 @@ def _replay_rate(count: int, folder: Path) -> Row:
     finished = _replay(MODEL, [folder / "predictions.parquet", folder / "labels.parquet"], folder)
     if json.loads(finished.output)["input"]["labels"] != count:
         raise BenchmarkError("the replay did not read every label")
-    note = f"{2 * count:,} events; the target is twice the daemon's rate"
+    note = f"{2 * count:,} events"
     return Row("`replay` from Parquet", 2 * count / finished.cpu_seconds, "events/CPU s", note=note)
 
 

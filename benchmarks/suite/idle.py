@@ -35,7 +35,7 @@ def measure(options: Options) -> Iterator[Row]:
             daemon.await_report(producing.result())
     note = f"over {scrapes * SCRAPE_SECONDS} s; a sweep every {SWEEP_SECONDS} s, a scrape every {SCRAPE_SECONDS} s"
     yield Row(f"CPU at {EVENTS_A_SECOND} events a second", 100 * share, "% of a core", at_most=3, note=note)
-    note = f"the longest in {WATCH_SECONDS} s; the target is the sweep interval plus 1 s"
+    note = f"the longest in {WATCH_SECONDS} s"
     yield Row("from sending a label to its count in /metrics", wait, "s", at_most=SWEEP_SECONDS + 1, note=note)
 
 
