@@ -7,6 +7,7 @@ import os
 import random
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 
@@ -119,8 +120,18 @@ def test_the_first_steps_give_a_right_number_an_alert_and_an_approved_threshold(
     pin, history = shell_lines("docs/control.md")
     assert "0.6 (pinned)" in newcomer.type(pin)
     assert "pin: incident 12" in newcomer.type(history)
+
+    (poll,), (back_up,) = shell_lines("docs/following.md"), shell_lines("docs/state.md")
+    assert re.search(r"200 OK.*etag", newcomer.type(poll), re.DOTALL | re.IGNORECASE)
+    newcomer.type(back_up)
+    assert newcomer.daemon.stop() == 0
+    shutil.rmtree(newcomer.folder / "state")
+    (newcomer.folder / "backup").rename(newcomer.folder / "state")
     for source in yaml.safe_load(configuration)["inputs"]:
-        topics.delete(source["topic"])
+        topics.truncate(source["topic"], 10_000)  # only the backup has them now
+    newcomer.type(run)
+    (restored,) = newcomer.daemon.report_after(20_000)["series"]
+    assert (restored["threshold"], restored["latest"]["predictions"]) == (0.6, series["latest"]["predictions"])
 
 
 JOBS = {"fraud": fraud, "moderation": moderation, "churn": churn}
