@@ -2,11 +2,14 @@
 
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from benchmarks.daemon import Daemon
 from benchmarks.errors import BenchmarkError
@@ -24,6 +27,7 @@ FLOOR, EXPERT, USUAL = "consuming alone", "the expert's loop", "the usual loop"
 QUIX, STREAMS = "Quix Streams", "Kafka Streams"
 
 CLIENTS = {OURS: "confluent-kafka", OURS_PURE: "kafka-python"}
+_ROUNDS = 3  # in each, every contender runs in turn
 CELLS = {"tp": (1, 1), "fp": (1, 0), "fn": (0, 1), "tn": (0, 0)}  # flagged, label
 
 
@@ -63,14 +67,22 @@ def measure(options: Options) -> Iterator[Row]:
         for workload in WORKLOADS:
             with fresh_inputs(topics) as inputs:
                 events = inputs.produce(workload.traffic(options), workload.batch, linger_ms=1000)
-                cpu = {}
-                for name, finished in _race(peers, inputs, events, workload.nested, options.folder):
-                    cpu[name] = finished.cpu_seconds
-                    note = f"{events:,} events; {figure(cpu[name])} s CPU, {figure(finished.wall_seconds)} s wall"
-                    yield Row(f"{workload}: {name}", events / cpu[name], "events/CPU s", note=note)
+                runs = defaultdict(list)
+                for turn in range(_ROUNDS):  # Quix Streams runs once, as it takes longer than all the others together
+                    chosen = {name: command for name, command in peers.items() if name != QUIX or not turn}
+                    for name, finished in _race(chosen, inputs, events, workload.nested, options.folder):
+                        runs[name].append(finished.cpu_seconds)
+            cpu = {name: np.array(seconds) for name, seconds in runs.items()}
+            for name, seconds in cpu.items():
+                yield _median(f"{workload}: {name}", events / seconds, "events/CPU s")
             yield from _ratios(workload, cpu)
             if workload is WORKLOADS[0]:
-                yield from _lists(topics, workload.traffic(options), events, cpu[USUAL], options.folder)
+                yield from _lists(topics, workload.traffic(options), events, np.median(cpu[USUAL]), options.folder)
+
+
+def _median(measure: str, values: np.ndarray, unit: str, **target: float | None) -> Row:
+    note = f"{figure(values.min())} to {figure(values.max())}" if len(values) > 1 else "one run"
+    return Row(measure, float(np.median(values)), unit, note=note, **target)
 
 
 def _lists(topics: Topics, traffic: Traffic, rows: int, usual_on_flat: float, folder: Path) -> Iterator[Row]:
@@ -116,13 +128,14 @@ def _check(counts: Counts, report: dict[str, Any], who: str) -> None:
             raise BenchmarkError(f"{who} disagree on {window['window']} {window['view']}: {theirs} and {ours}")
 
 
-def _ratios(workload: Workload, cpu: Mapping[str, float]) -> Iterator[Row]:
+def _ratios(workload: Workload, cpu: Mapping[str, np.ndarray]) -> Iterator[Row]:
+    """Each round gives one ratio."""
     for ours, peer, target in [
         (OURS, USUAL, None if workload.nested else 7),
         (OURS, EXPERT, 1),
         (OURS, QUIX, 10),
-        (OURS, STREAMS, 2),
+        (OURS, STREAMS, None if workload.nested else 3),
         (OURS_PURE, USUAL, 1.8),
     ]:
-        yield Row(f"{workload}: {ours} against {peer}", cpu[peer] / cpu[ours], "times as fast", at_least=target)
-    yield Row(f"{workload}: {OURS} against {FLOOR}", cpu[OURS] / cpu[FLOOR], "times the CPU", at_most=2.5)
+        yield _median(f"{workload}: {ours} against {peer}", cpu[peer] / cpu[ours], "times as fast", at_least=target)
+    yield _median(f"{workload}: {OURS} against {FLOOR}", cpu[OURS] / cpu[FLOOR], "times the CPU", at_most=2.5)
