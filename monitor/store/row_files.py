@@ -19,12 +19,15 @@ from typing import IO, Any
 import numpy as np
 
 from monitor.config.logs import Throttle
+from monitor.counts.arrays import Ints
 from monitor.window.column import Column
 
 log = logging.getLogger(__name__)
 
 _SMALLEST_FILE = 1 << 18  # bytes; a shorter column is not worth a file
 _MOST_SPARE = 1 << 20  # rows of disk that are reserved ahead of need: more than a batch brings
+_PROBES = 32  # of the rows that a batch finds, to learn whether the kernel has paged them out
+_READ_TOGETHER = 1 << 14  # bytes; pages this near each other are asked for at once
 _RETRY_AFTER = 2.0
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -101,6 +104,18 @@ class FileColumn(Column):
             self.values, self._file = np.frombuffer(self._file.mapping, dtype, held).copy(), None
         super().grow(length)
 
+    def at_hand(self, addresses: Ints) -> bool:
+        sample = addresses[:: len(addresses) // _PROBES + 1]
+        return self._file is None or self._file.is_cached(sample * self.values.itemsize)
+
+    def prefetch(self, addresses: Ints) -> None:
+        """The disk then reads just these pages, and many at once. A fault would wait for one and all its neighbours."""
+        if sys.platform == "linux" and self._file and self._file.mapping:
+            pages = np.unique(addresses * self.values.itemsize // mmap.PAGESIZE) * mmap.PAGESIZE
+            gaps = np.diff(pages) > _READ_TOGETHER
+            for first, last in zip(pages[np.append(True, gaps)], pages[np.append(gaps, True)], strict=True):
+                self._file.mapping.madvise(mmap.MADV_WILLNEED, first, last + mmap.PAGESIZE - first)
+
 
 class MappedFile:
     """It has no holes, and all of it is mapped."""
@@ -115,6 +130,17 @@ class MappedFile:
     @property
     def size(self) -> int:
         return len(self.mapping) if self.mapping else 0
+
+    def is_cached(self, offsets: Ints) -> bool:
+        """True also where the system cannot tell."""
+        if sys.platform == "linux" and hasattr(os, "RWF_NOWAIT"):
+            descriptor, buffers = self._file.fileno(), [bytearray(1)]
+            try:
+                for offset in offsets.tolist():
+                    os.preadv(descriptor, buffers, offset, os.RWF_NOWAIT)
+            except OSError as error:
+                return error.errno != errno.EAGAIN
+        return True
 
     def extend(self, size: int) -> None:
         """After an OSError it is as it was."""

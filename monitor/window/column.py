@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from monitor.counts.arrays import Array
+from monitor.counts.arrays import Array, Ints
 
 
 class Column:
@@ -21,6 +21,13 @@ class Column:
     def grow(self, length: int) -> None:
         """The new values are zero. It never fails for lack of disk."""
         self.values.resize(length, refcheck=False)  # large blocks are remapped, without a copy
+
+    def at_hand(self, addresses: Ints) -> bool:
+        """Whether these values can probably be read without waiting."""
+        return True
+
+    def prefetch(self, addresses: Ints) -> None:
+        """A hint that these values, at least one, are about to be read."""
 
 
 Allocator = Callable[[np.dtype[Any]], Column]

@@ -80,6 +80,9 @@ class Table(Log):
             asked.append(chains.take(same))
             found.append(addresses.take(same))
         likely = Matches(np.concatenate(asked), np.concatenate(found))
+        if len(likely) and not self.columns["key"].at_hand(likely.address):
+            for column in self.columns.values():  # whoever finds a row goes on to read it
+                column.prefetch(likely.address)
         return likely.where(self.read("key", likely.address) == keys.take(likely.asked))
 
     def reclaim(self, most_rows: int, is_alive: Callable[[Ints], Mask]) -> None:

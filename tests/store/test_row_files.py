@@ -1,11 +1,14 @@
 """Rows in mapped files. A limit on the size of files stands for a full disk."""
 
+import errno
+import os
 import resource
 import shutil
 import subprocess
 import sys
 from contextlib import closing, contextmanager
 
+import numpy as np
 import pytest
 
 from monitor.engine.counter import Counter
@@ -54,6 +57,19 @@ def test_counts_are_exact_with_the_pages_dropped_and_after_a_restart(rig, tmp_pa
     with closing(Stored(tmp_path / "state")) as restarted:
         assert reported_counts(restarted.report(END)) == EXPECTED
         assert in_memory(restarted) == in_memory(rig) == {"link", "fingerprint"}
+
+
+def test_rows_that_were_paged_out_are_asked_for_together(rig, monkeypatch):
+    table, asked = rig.feed(*MESSAGES).engine.models["m"].ledger.table, []
+    keys, prefetch = table.read("key", np.arange(0, 6000, 50)), row_files.FileColumn.prefetch
+    monkeypatch.setattr(row_files.FileColumn, "prefetch", lambda *given: asked.append(prefetch(*given)))
+    assert (len(table.find(keys)), asked) == (120, [])
+
+    def not_cached(*_):  # as the kernel answers; tmpfs and overlays never do
+        raise BlockingIOError(errno.EAGAIN, "")
+
+    monkeypatch.setattr(os, "preadv", not_cached)
+    assert (len(table.find(keys)), len(asked)) == (120, len(columns(rig)) - 2)
 
 
 def test_every_mapped_page_has_its_block_and_no_file_has_a_name(rig, tmp_path):
