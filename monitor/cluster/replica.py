@@ -102,6 +102,7 @@ class Replica:
                 busy = self._count(shards, 0 if self._reading else wait)
                 self._accepted_loss.review(self._counting.shards.values())
                 self._decide(decider)
+                self._budget.release_unused()
                 self._note_vitals(progressed=read or busy, decides=bool(decider.assignment.partitions))
                 if not (read or busy):
                     stop.wait(started + wait - time.monotonic())

@@ -204,6 +204,7 @@ class Loop:
             self.alert_publisher.poll()
             if self.alert_publisher.publish():
                 self.checkpoint_due.set()
+        self._budget.release_unused()
         self._while_reading(lambda: self.latest.post(self.engine))
         self._sweeping, self.vitals.caught_up = False, caught_up
         self.vitals.sweep_seconds = time.monotonic() - started

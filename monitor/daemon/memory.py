@@ -1,7 +1,10 @@
 """The process's memory: how much the state may take, and how often garbage is collected."""
 
+import ctypes
 import gc
 import os
+import sys
+import time
 from pathlib import Path
 
 from monitor.config.root import Limits
@@ -9,6 +12,7 @@ from monitor.engine.counter import Counter
 from monitor.kafka.source import MemoryPressure
 
 _NEAR = 0.85
+_RELEASE_EVERY = 10.0  # seconds
 _BESIDES_STATE = 400 << 20  # the interpreter, Kafka's buffers and a checkpoint on its way to disk
 _CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
 
@@ -17,6 +21,15 @@ class Budget:
     def __init__(self, limits: Limits) -> None:
         self.memory = limits.memory or _available_memory()
         self._waiting_labels = limits.waiting_labels
+        self._released_at = time.monotonic()
+
+    def release_unused(self) -> None:
+        """Now and then. After a backlog or a sweep of many series, glibc keeps what was freed until it is asked."""
+        if time.monotonic() - self._released_at > _RELEASE_EVERY:
+            gc.collect()
+            if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+                trim(0)
+            self._released_at = time.monotonic()
 
     def pressure(self, counter: Counter) -> MemoryPressure:
         used = counter.nbytes
