@@ -4,11 +4,7 @@ from monitor.decide.evidence import Evidence
 from monitor.labels.shift import Expected, Outlook, Shift
 
 _NOTABLE_FACTOR = 1.2  # in the flag rate
-_FAVOURED = {
-    None: "The labels cannot yet tell which",
-    "scale": "The labels favour the first",
-    "traffic": "The labels favour the second",
-}
+_READINGS = {"scale": "only the scale moved", "traffic": "the traffic is really different"}
 
 
 def gain(evidence: Evidence, when: str) -> str:
@@ -35,24 +31,26 @@ def no_cause(evidence: Evidence, when: str, *, yet: bool) -> str:
     return f"no threshold is clearly better than {threshold}, on {labels}"
 
 
-def readings(shift: Shift) -> str:
-    """Advice for a person. Empty if the flag rate is about what it was."""
+def readings(shift: Shift, said: str) -> str:
+    """Advice for a person, to follow what has been `said`. Empty if the flag rate is about what it was."""
     low, high = sorted((shift.flag_rate, shift.flag_rate_before))
     if high <= _NOTABLE_FACTOR * low:
         return ""
-    text = (
-        f"{shift.restoring} would restore the flag rate to {shift.flag_rate_before:.2%}, "
-        f"as it was before the scores shifted at {shift.since}"
-    )
+    text = f"{shift.restoring} would restore the flag rate to {shift.flag_rate_before:.2%}"
+    if shift.since not in said:
+        text += f", as it was before the scores shifted at {shift.since}"
     if shift.scale is None or shift.traffic is None:
         return text
 
     def outlook(reading: Outlook) -> str:
         return f"{_ratios(reading.in_force)} now, and {_ratios(reading.restoring)} there"
 
+    if shift.favoured:
+        likely = outlook(shift.scale if shift.favoured == "scale" else shift.traffic)
+        return f"{text}. The labels suggest that {_READINGS[shift.favoured]}, so precision/recall is {likely}"
     return (
-        f"{text}. If only the scale moved, precision and recall are {outlook(shift.scale)}. "
-        f"If the traffic is really different, they are {outlook(shift.traffic)}. {_FAVOURED[shift.favoured]}"
+        f"{text}. If {_READINGS['scale']}, precision/recall is {outlook(shift.scale)}. "
+        f"If {_READINGS['traffic']}, it is {outlook(shift.traffic)}"
     )
 
 

@@ -79,7 +79,8 @@ def recommend(
         gain = reasons.gain(evidence, sample.when)
         parts = [step.reason, gain] if step.hold else [gain, step.reason]
     else:
-        advice = reasons.readings(sample.shift) if sample.shift and mover.new_scores else ""
+        said = step.reason or sample.when
+        advice = reasons.readings(sample.shift, said) if sample.shift and mover.new_scores else ""
         parts = [step.reason or reasons.no_cause(evidence, sample.when, yet=bool(advice)), advice]
     if moving and not step.hold and policy.mode == "advise":
         parts.append(f"set the serving threshold to {threshold}")

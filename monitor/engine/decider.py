@@ -140,11 +140,13 @@ class Decider:
             state.history.note_outcomes(labels)
 
     def _note_ends(self, state: ModelState, fired: list[Alert], outages: list[Outage]) -> None:
-        """Hand the history those of these alerts and outages that the model's state no longer has."""
+        """Hand the history the new alerts, and those of these alerts and outages that the state no longer has."""
         firing, known = {each.key for each in state.alerts.firing}, {each.since for each in state.label_history.outages}
         at = state.alerts.judged_at or 0
-        if over := [ResolvedAlert(each, at, self._what_recovered(each)) for each in fired if each.key not in firing]:
-            state.history.note_resolved(over)
+        if over := [each for each in fired if each.key not in firing]:
+            ends = zip(state.history.as_fired(over), map(self._what_recovered, over), strict=True)
+            state.history.note_resolved(ResolvedAlert(alert, at, why) for alert, why in ends)
+        state.history.firing_alerts = state.history.as_fired(state.alerts.firing)
         held_from = state.ledger.floor  # an outage that is forgotten sooner was only a delay
         state.history.note_outages(o for o in outages if o.since not in known and (o.until or at) <= held_from)
 

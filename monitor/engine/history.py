@@ -36,7 +36,7 @@ class ThresholdChange(Struct, frozen=True):
 
 
 class ResolvedAlert(Struct, frozen=True):
-    alert: Alert  # as it last stood
+    alert: Alert  # as it fired
     at: int
     why: str = ""
 
@@ -62,6 +62,7 @@ class ModelHistory(Struct):
 
     outcomes_noted_at: int | None = None
     version_histories: list[VersionHistory] = []  # the one that was held longest ago comes first
+    firing_alerts: list[Alert] = []  # as they fired; the rules keep their own up to date
     resolved_alerts: list[ResolvedAlert] = []
     past_outages: list[Outage] = []  # of labels, which their own history has forgotten
 
@@ -83,6 +84,10 @@ class ModelHistory(Struct):
 
     def note_outages(self, forgotten: Iterable[Outage]) -> None:
         self.past_outages = [*self.past_outages, *forgotten][-_MOST_OUTAGES:]
+
+    def as_fired(self, alerts: Iterable[Alert]) -> list[Alert]:
+        noted = {(each.key, each.fired_at): each for each in self.firing_alerts}
+        return [noted.get((each.key, each.fired_at), each) for each in alerts]
 
     def note_resolved(self, resolved: Iterable[ResolvedAlert]) -> None:
         """When there are too many, the segments' alerts go first."""

@@ -139,9 +139,15 @@ class OutageDetector:
         return None
 
     def _stretches(self, record: LabelRecord, before: int) -> Floats:
-        """[stretch, seen or due], of those that can tell what is usual."""
-        period, count = self._period, self._length // self._period
-        earlier = [totals for start, totals in sorted(record.items()) if self._accepted <= start <= before - period]
+        """[stretch, seen or due], of those that can tell what is usual.
+
+        Until a prediction held is a horizon old, the delays seem shorter than they are, and too many labels seem due.
+        So after a long pause, what was recorded before it does not compare.
+        """
+        period, count, feed = self._period, self._length // self._period, self._feed
+        oldest = int(feed.starts[np.argmax(feed.predictions > 0)])
+        first = max(self._accepted, oldest - oldest % period if self._now - oldest < feed.horizon else 0)
+        earlier = [totals for start, totals in sorted(record.items()) if first <= start <= before - period]
         stretches: Floats = np.array(earlier[len(earlier) % count :]).reshape(-1, count, 2).sum(axis=1)
         return stretches[stretches[:, 1] >= TUNING.least_missing]
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from monitor.alerts.alert import Alert
 from monitor.config.model import ModelConfig
 from monitor.counts.curve import Curve
 from monitor.decide.traffic import newest_traffic
@@ -45,7 +46,8 @@ class HistoryData:
     model: ModelConfig
     timeline: Timeline
     record: VersionHistory
-    resolved: list[ResolvedAlert]  # of the whole model
+    firing: list[Alert]  # of the whole model, as they fired
+    resolved: list[ResolvedAlert]  # likewise
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,8 @@ def _history(engine: Decider, owner: Owner, *, held: bool) -> HistoryData:
         estimator.correction if estimator else None,
     )
     timeline = Timeline(record.outcomes(estimator), width, labels.statistics.tuned_span.end // width * width, periods)
-    return HistoryData(state.model, timeline, record, state.history.resolved_alerts)
+    firing = state.history.as_fired(state.alerts.firing)
+    return HistoryData(state.model, timeline, record, firing, state.history.resolved_alerts)
 
 
 def _least_affordable(estimator: Estimator) -> float | None:

@@ -204,7 +204,7 @@ def _timeline(data: PageData, owner: Owner) -> Document:
         "alerts": [
             _fields(alert, ("name", "segment", "summary"))
             | {"at": parse_time(alert.fired_at), "resolved_at": resolved_at, "why": why}
-            for alert, resolved_at, why in [*alerts, *((alert, None, "") for alert in data.report.alerts)]
+            for alert, resolved_at, why in [*alerts, *((alert, None, "") for alert in history.firing)]
             if _concerns(alert, owner)
         ],
         "constraints": _policy(data, owner).constraints.model_dump(),

@@ -195,6 +195,15 @@ def test_a_working_feed_raises_no_alert(name):
     assert not any("labels_stopped" in run.pages for run in played(QUIET_FEEDS[name], 23 * HOUR, **NEGATIVE))
 
 
+@pytest.mark.parametrize(("share", "fired_on"), [(1, []), (0.2, [19])], ids=["whole", "thinned"])
+def test_labels_are_not_missed_too_soon_after_a_pause_in_which_every_prediction_expires(share, fired_on):
+    def delay(cases):
+        return np.where(cases.chance(step(12, 1, share)(cases)), 0.15 + cases.exponential(0.05), np.inf)
+
+    run = Run(Story(20, 600, traffic=step(6, 1, 0, until=18), delay=delay)).play(18, every=DAY).play(every=TICK)
+    assert [int(day) for _, day in run.history("labels_stopped")] == fired_on
+
+
 @pytest.mark.parametrize(("steady_until", "expected"), [(0, []), (7, ["firing", "resolved"])])
 def test_weekly_dumps_are_normal_once_one_has_come(steady_until, expected):
     story = Story(30, 300, delay=lambda c: np.where(c.day < steady_until, 0.1, 7.1 - c.day % 7))

@@ -8,6 +8,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from monitor.config.root import Config
+from monitor.decide import reasons
 from monitor.engine.reporting import build_report
 from monitor.export.metrics import report_samples
 from simulations.incidents import day_of
@@ -77,6 +78,12 @@ def test_within_hours_both_readings_are_given_and_later_the_labels_choose(plot, 
     shift, alert = series.recommendation.shift, telling.player.firing["flag_rate_shift"]
     assert series.threshold == telling.threshold
     assert f"{shift.restoring} would restore the flag rate" in alert.summary
+    assert alert.summary.count(shift.since) == 1
+    for favoured, told in ((None, ["scale", "traffic"]), (reading, [reading])):
+        advice = reasons.readings(msgspec.structs.replace(shift, favoured=favoured), said="")
+        assert [word for word in ("scale", "traffic") if word in advice] == told
+        assert f"{getattr(shift, reading).in_force.recall:.2f} now" in advice
+        assert shift.since in advice
     before, after = (telling.score[rows] for rows in (telling.day < 0, telling.day >= 0))
     assert (after >= shift.restoring).mean() == pytest.approx((before >= telling.threshold).mean(), rel=0.15)
     expected = msgspec.structs.astuple(getattr(shift, reading).in_force)

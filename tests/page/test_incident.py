@@ -114,3 +114,22 @@ def test_a_finger_on_the_slider_moves_the_box_and_a_curve_in_sight(site, phone, 
     page.wait_for_function("() => document.querySelector('[type=range]').ariaValueText > 0.6")
     expect(box).to_have_value(slider.get_attribute("aria-valuetext"))
     expect(page.get_by_role("img", name="ROC curve")).to_be_in_viewport()
+
+
+def test_a_pause_is_listed_as_it_fired_and_does_not_sink_the_flag_rate(site, tab, expect):
+    predictions, labels = calibrated(3000, days=3)
+    last = predictions[-1] | {"id": "last", "score": 0.01, "ts": T0 + 3 * DAY + 13 * HOUR}
+    later = last | {"id": "later", "ts": NOW + DAY}
+    rig = Rig(MODEL | {"alerts": {"prediction_silence": "20h"}})
+    rig.play(in_time_order([*predictions, last], labels), NOW)
+    fired = "prediction has come for 21h"
+    site.post(rig, NOW + 12 * HOUR)
+    (firing,) = site.get("/api/report")["alerts"]
+    assert fired not in firing["summary"]
+    events = tab.open(site.address, "time").get_by_role("region", name="Changes and alerts")
+    expect(events).to_contain_text(fired)
+    assert min(tab.figure("Flag rate")["data"][0]["y"]) > 0
+
+    site.post(rig.feed(later), NOW + DAY + HOUR)
+    expect(events).to_contain_text("Resolved: predictions stopped")
+    expect(events).to_contain_text(fired)

@@ -61,6 +61,16 @@ def test_users_text_stays_text(site, tab, expect, tmp_path, offline):
         expect(page.get_by_label("Segment", exact=True).locator("option:checked")).to_have_text(f"region = {value}")
 
 
+def test_a_name_cannot_reverse_the_text_after_it(site, tab, expect):
+    predictions, labels = calibrated(1000, days=5)
+    reversing = [each | {"version": "\u202ev1", "region": "\u202eeu"} for each in predictions]
+    site.post(Rig().feed(*in_time_order(reversing, labels)), NOW)
+    page = tab.open(site.address, "segments")
+    page.get_by_role("link", name="region = \\u202eeu").click()
+    expect(page.get_by_text("At this threshold")).to_be_visible()
+    assert "\u202e" not in page.locator("main").text_content()
+
+
 def test_the_page_warms_up_by_itself_and_says_why_it_holds(site, tab, expect):
     page, rig = tab.open(site.address), Rig()
     expect(page.get_by_text("No event has been read yet")).to_be_visible()

@@ -44,6 +44,19 @@ def test_a_replay_with_only_flagged_rows_labelled_counts_no_misses(tab, expect, 
     expect(cells).to_contain_text([DASH, DASH, DASH, DASH, "%", "?", "?"])
     expect(page.get_by_text("No ratios or costs.")).to_contain_text(report["backtest"][0]["doubt"][1:])
     expect(page.get_by_role("heading", name="No precision or recall over time")).to_be_visible()
+    page.get_by_role("link", name="Overview").click()
+    expect(page.get_by_role("article").get_by_text(report["backtest"][0]["doubt"][1:])).to_have_count(1)
+
+
+def test_another_models_warning_comes_after_the_view(site, phone, expect):
+    models = {"m": MODEL, "m 2": MODEL | {"segments": ["absent"]}}
+    both = [each | {"model": list(models)} for each in in_time_order(PREDICTIONS, LABELS)]
+    site.post(Rig(models=models).feed(*both), T0 + 5 * DAY)
+    for model, first in (("m", False), ("m 2", True)):
+        page = phone.open(site.address, f"explorer?model={model}")
+        expect(page.get_by_label("Model").locator("option:checked")).to_have_text(model)
+        warning, slider = page.get_by_text("Warning: missing segment"), page.get_by_role("slider")
+        assert (warning.bounding_box()["y"] < slider.bounding_box()["y"]) == first
 
 
 def test_a_sweep_with_only_flagged_rows_labelled_draws_no_curve(tab, expect, tmp_path):

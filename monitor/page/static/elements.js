@@ -1,7 +1,7 @@
 // The pieces that several views are made of.
 
 import { h } from "dom.js";
-import { count, ratio, sentence, words } from "format.js";
+import { count, legible, ratio, sentence, words } from "format.js";
 
 const SIGNS = { good: "✓", warning: "!", bad: "▲", quiet: "…" }; // so that no meaning rests on colour alone
 
@@ -28,9 +28,9 @@ export function notice(tone, title, ...text) {
 }
 
 /** Each message is as the report has it, since it may begin with a name. */
-export function warningList(warnings) {
-  const item = ({ name, message }) => h("li", notice("warning", `Warning: ${words(name)}.`, `${message}.`));
-  return h("ul.alerts", { "aria-label": "Warnings" }, warnings.map(item));
+export function warningList(warnings, label = "Warnings") {
+  const item = ({ name, message }) => h("li", notice("warning", `Warning: ${words(name)}.`, `${legible(message)}.`));
+  return h("ul.alerts", { "aria-label": label }, warnings.map(item));
 }
 
 export function empty(title, text) {

@@ -30,8 +30,13 @@ export function moment(time) {
   return date.toISOString().slice(0, 19).replace("T", " ").replace(/:00$/, "");
 }
 
+/** An override of the writing direction in a name would reverse the rest of its sentence, so it is spelled out. */
+export function legible(text) {
+  return text.replace(/[\u202a-\u202e\u2066-\u2069]/g, (mark) => `\\u${mark.charCodeAt(0).toString(16)}`);
+}
+
 export function sentence(text) {
-  return `${text[0].toUpperCase()}${text.slice(1)}.`;
+  return legible(`${text[0].toUpperCase()}${text.slice(1)}.`);
 }
 
 export function timeSpan({ start, end }) {
@@ -63,11 +68,11 @@ export function words(name) {
 
 export function segmentName({ segment }) {
   return Object.entries(segment ?? {})
-    .map(([field, value]) => `${field} = ${value}`)
+    .map(([field, value]) => legible(`${field} = ${value}`))
     .join();
 }
 
 export function seriesName(series) {
   const decision = series.decision === "default" ? null : series.decision;
-  return [series.model, series.version, decision, segmentName(series)].filter(Boolean).join(" · ");
+  return legible([series.model, series.version, decision, segmentName(series)].filter(Boolean).join(" · "));
 }

@@ -62,11 +62,22 @@ async function contentOf(page, overview) {
   }
   if (overview.kind === "sweep") return [warningList(overview.warnings), await sweepView(overview)];
   if (page === "overview" || overview.series.length + overview.retired.length === 0) return overviewView(overview);
-  return [warningList(overview.warnings), await ofOneVersion(VIEWS.get(page), overview)];
+  const series = selectedSeries(overview);
+  const { own = [], others = [] } = Object.groupBy(overview.warnings, (warning) =>
+    ofAnotherModel(warning, overview, series) ? "others" : "own",
+  );
+  const view = await ofOneVersion(VIEWS.get(page), overview, series);
+  return [warningList(own), view, warningList(others, "Further warnings")];
 }
 
-function ofOneVersion({ view, ofRetired }, overview) {
-  const series = selectedSeries(overview);
+/** A model's warning begins with its name, which may itself begin with a shorter one. */
+function ofAnotherModel({ message }, overview, shown) {
+  const named = overview.series.filter(({ model }) => [" ", ":"].some((next) => message.startsWith(model + next)));
+  const [owner] = named.sort((one, other) => other.model.length - one.model.length);
+  return owner && owner.model !== shown?.model;
+}
+
+function ofOneVersion({ view, ofRetired }, overview, series) {
   const pointer = (target, text) => [h("a", { href: href(target) }, text), "."];
   if (!series) return empty("No such model or version", ["See the ", pointer({ page: "overview" }, "overview")]);
   const { model, version, decision } = naming(series);

@@ -69,8 +69,8 @@ function card(overview, { series, alerts, tone, verdict }, footer) {
     "article.card.version",
     heading(series, "explorer", badge(tone, verdict)),
     alertList("Firing alerts", alertGroups(alerts).slice(0, 1), series),
-    backtest(series),
     advice(overview, series, alerts),
+    series.backtest?.basis !== "selective" && backtest(series), // the hold has said why there is none
     stats({
       "In force": series.threshold,
       Recommended: series.recommendation?.threshold ?? "–",

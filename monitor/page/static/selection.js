@@ -14,7 +14,7 @@ const VIEWS = [
 ];
 const CAUSES = {
   scores: "since the scores changed",
-  labels: "since the labels changed",
+  labels: "since the scores' meaning changed",
   outage: "since labels came back",
 };
 
@@ -62,7 +62,8 @@ export function windowPickers(series) {
 }
 
 export function dates(held, series) {
-  const cause = held.view === "latest" && CAUSES[series.latest.cause];
+  const trusted = series.latest.basis !== "selective"; // lost labels pass for a change of meaning
+  const cause = held.view === "latest" && trusted && CAUSES[series.latest.cause];
   const partly = held.covered < 1 && `the data covers ${percent(held.covered)} of that`;
   return [timeSpan(held), cause, partly].filter(Boolean).join(", ");
 }

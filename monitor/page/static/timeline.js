@@ -11,6 +11,7 @@ import { seriesPicker } from "selection.js";
 import { load } from "source.js";
 
 const MOST_UPRIGHTS = 12;
+const ENOUGH_PREDICTIONS = 100;
 
 export async function timeView(overview, series) {
   const timeline = await load(`timeline/${series.id}`);
@@ -142,8 +143,12 @@ function thresholdChart(timeline) {
   return chart("Threshold", { traces, y: { rangemode: "tozero" }, height: 220, ...frame });
 }
 
+/** A sliver of a period, as at the edge of a pause, would plunge or soar by chance. */
 function flagRateChart(timeline) {
-  const traces = [periodLine("flag rate", timeline.periods, ({ figures }) => figures.flag_rate, "f1")];
+  const sizes = timeline.periods.map(({ predictions }) => predictions).sort((one, other) => one - other);
+  const least = Math.min(ENOUGH_PREDICTIONS, sizes[sizes.length >> 1] / 4);
+  const telling = timeline.periods.filter(({ predictions }) => predictions >= least);
+  const traces = [periodLine("flag rate", telling, ({ figures }) => figures.flag_rate, "f1")];
   const y = { rangemode: "tozero", tickformat: "~%", hoverformat: ".2%" };
   return chart("Flag rate", { traces, y, height: 220, ...timeFrame(timeline) });
 }
