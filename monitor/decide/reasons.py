@@ -47,10 +47,10 @@ def readings(shift: Shift, said: str) -> str:
 
     if shift.favoured:
         likely = outlook(shift.scale if shift.favoured == "scale" else shift.traffic)
-        return f"{text}. The labels suggest that {_READINGS[shift.favoured]}, so precision/recall is {likely}"
+        return f"{text}. The labels suggest that {_READINGS[shift.favoured]}, so expect precision/recall of {likely}"
     return (
-        f"{text}. If {_READINGS['scale']}, precision/recall is {outlook(shift.scale)}. "
-        f"If {_READINGS['traffic']}, it is {outlook(shift.traffic)}"
+        f"{text}. If {_READINGS['scale']}, expect precision/recall of {outlook(shift.scale)}. "
+        f"If {_READINGS['traffic']}, expect {outlook(shift.traffic)}"
     )
 
 

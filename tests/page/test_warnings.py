@@ -48,6 +48,15 @@ def test_a_replay_with_only_flagged_rows_labelled_counts_no_misses(tab, expect, 
     expect(page.get_by_role("article").get_by_text(report["backtest"][0]["doubt"][1:])).to_have_count(1)
 
 
+def test_an_outage_of_labels_is_not_told_as_a_change_of_meaning(site, tab, expect):
+    predictions, labels = calibrated(7000, days=7)
+    rig, heard = Rig(MODEL | {"missing_labels": "negative"}), [each for each in labels if each["ts"] < T0 + 5 * DAY]
+    rig.play(in_time_order(predictions, heard), T0 + 7 * DAY, DAY // 4)
+    site.post(rig, T0 + 7 * DAY)
+    assert site.get("/page/overview")["series"][0]["latest"]["cause"] == "labels"
+    expect(tab.open(site.address).get_by_text("The latest stretch is")).not_to_contain_text("changed")
+
+
 def test_another_models_warning_comes_after_the_view(site, phone, expect):
     models = {"m": MODEL, "m 2": MODEL | {"segments": ["absent"]}}
     both = [each | {"model": list(models)} for each in in_time_order(PREDICTIONS, LABELS)]
