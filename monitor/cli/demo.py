@@ -14,7 +14,9 @@ def demo(
     brokers: Annotated[
         str | None, typer.Option(metavar="B", help="Go through this Kafka, on new topics named demo-*.")
     ] = None,
-    speed: Annotated[float, typer.Option(min=1e-6, help="Simulated days a second.")] = 1,
+    speed: Annotated[
+        float | None, typer.Option(min=1e-6, help="Simulated days a second. By default 1, and 0.1 during an incident.")
+    ] = None,
     days: Annotated[int | None, typer.Option(min=1, help="Stop after this many simulated days.")] = None,
     produce_only: Annotated[
         bool,

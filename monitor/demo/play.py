@@ -25,11 +25,12 @@ from monitor.store.directory import Directory
 from monitor.store.store import Store
 
 _HISTORY = CALM - 4 * DAY  # played at once, so that there is something to show
+_INCIDENT = 30 * HOUR  # from a shift in the scores until its alerts have resolved
 
 
 @dataclass(frozen=True)
 class Pace:
-    days_a_second: float
+    days_a_second: float | None  # None to slow down for incidents
     days: int | None  # to play before stopping
     stop: Event
 
@@ -41,7 +42,9 @@ class Pace:
             played = hour.end - start - _HISTORY
             if self.days is not None and played > self.days * DAY:
                 return
-            due = time.monotonic() if played <= 0 else due + HOUR / DAY / self.days_a_second
+            in_incident = any(0 < hour.end % CYCLE - shift <= _INCIDENT for shift in (0, CALM))
+            speed = self.days_a_second or (0.1 if in_incident else 1)
+            due = time.monotonic() if played <= 0 else due + HOUR / DAY / speed
             if self.stop.wait(max(due - time.monotonic(), (hour.end - wall_clock()) / SECOND, 0)):
                 return
             yield hour
