@@ -14,7 +14,8 @@ import threading
 import time
 import weakref
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, Self
+from decimal import Decimal
+from typing import Any, NamedTuple, Self, cast
 
 # All that the thread needs is imported here: a child that is forked in mid-import would wait for that module for ever.
 from kafka import KafkaConsumer, TopicPartition
@@ -113,6 +114,10 @@ class ThresholdFollower:
 
         It answers from memory. As in the monitor's input, 3, 3.0 and "3" are one value.
         """
+        if getattr(value, "shape", None) == ():  # a NumPy scalar
+            value = cast(Any, value).item()
+        if isinstance(value, Decimal) and value.is_finite():
+            value = int(value) if value == value.to_integral_value() else float(value)
         if isinstance(value, float) and value.is_integer():
             value = int(value)
         name = "" if value is None else str(value).lower() if isinstance(value, bool) else value

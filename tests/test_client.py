@@ -2,8 +2,10 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
 from threading import Event
 
+import numpy as np
 import pytest
 
 from monitor.client import ThresholdFollower
@@ -175,5 +177,7 @@ def test_a_segment_has_its_own_threshold_until_it_inherits_the_versions(follow, 
     follower = follow(topic)
     assert follower.wait(60)
     assert list(map(follower.threshold_for, ["a", 3, 3.0, True, "b", None])) == [0.2, 0.3, 0.3, 0.4, 0.1, 0.1]
+    from_a_frame = [np.float32(3), Decimal("3.0"), np.True_, np.str_("a"), np.float32("nan"), Decimal("NaN")]
+    assert list(map(follower.threshold_for, from_a_frame)) == [0.3, 0.3, 0.4, 0.2, 0.1, 0.1]
     topics.produce(topic, [of("a", 6, 0.1, inherited=True), update(2, 0.7)])
     eventually(lambda: follower.threshold_for("a") == 0.7)

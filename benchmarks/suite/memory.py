@@ -119,7 +119,7 @@ def _from_disk(engine: Engine, folder: Path, sample: Batch, oracle: Oracle) -> I
             drop_cached_pages(engine, folder)
         started, cpu = time.perf_counter(), time.process_time()
         pin = Command(id=state, name="pin", model="fraud", value=threshold, user="benchmark")
-        engine.confirm([plan(pin, engine, wall_clock())[0]])
+        engine.confirm(plan(pin, engine, wall_clock())[0])
         _finish_sliding(engine)
         note = f"{time.process_time() - cpu:.1f} CPU s"
         yield Row(f"a threshold's move, with the rows {state}", time.perf_counter() - started, "s", note=note)

@@ -178,9 +178,13 @@ def _print_outcome(outcome: "Outcome") -> None:
     print("Figures are for the latest stretch." if before.figures else "There are no figures for it yet.")
     if outcome.inherited:
         print("The segment uses its version's threshold.")
+    if before.figures and (outcome.moved or outcome.unchanged):
+        print("They judge every row by the version's threshold, whatever its segment's is.")
+    for value, (old, new) in outcome.moved.items():
+        print(printable(f"Segment {value} has gone from {old} to {new}."))
     if outcome.unchanged:
         kept = ", ".join(outcome.unchanged)
-        print(printable(f"The figures count every row, but these segments keep thresholds of their own: {kept}."))
+        print(printable(f"These segments keep thresholds of their own, which --segment changes: {kept}."))
 
 
 def _threshold(setting: "Setting") -> str:

@@ -42,23 +42,19 @@ def advise(labels: Mapping[str, ModelLabels], version: str, state_of: StateOf, c
     for decision in decisions:
         whole, of_version = labels[decision].of(version), state_of(decision, "")
         advice[decision, ""], claims = advised(whole), []
+        suspended = of_version.pinned_at is not None and whole.policy.mode == "auto"
         for segment in whole.segments:
             state = state_of(decision, segment.value)
-            if state.inherited and of_version.pinned_at is not None and whole.policy.mode == "auto":
-                continue  # the pin is its threshold too
             own = advice[decision, segment.value] = advised(segment)
             if not (own.hold and state.inherited and state.moved_at is None):
-                claims.append(Claim(segment, _meant(state, state.recommended), own, state.pinned_at is not None))
-        floors = budget_floors(whole, _meant(of_version, advice[decision, ""].threshold), claims)
+                pinned = state.pinned_at is not None or suspended
+                claims.append(Claim(segment, state.threshold if pinned else state.recommended, own, pinned))
+        meant = advice[decision, ""].threshold if of_version.pinned_at is None else of_version.threshold
+        floors = budget_floors(whole, meant, claims)
         for claim, budget in zip(claims, floors, strict=True):
             if budget:
                 advice[decision, claim.estimator.value] = advised(claim.estimator, budget)
     return advice
-
-
-def _meant(state: ThresholdState, recommended: float) -> float:
-    """What would be in force in mode `auto`."""
-    return recommended if state.pinned_at is None else state.threshold
 
 
 def _between(policy: Policy, limits: tuple[float, float], floor: float, ceiling: float, standing: float) -> Policy:

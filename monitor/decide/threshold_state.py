@@ -19,6 +19,7 @@ class ThresholdState:
     mode: Mode | None = None  # None if a checkpoint does not say
     earlier: tuple[tuple[int, float], ...] = ()  # the latest thresholds before this one, each as (its end, its value)
     previous: float | None = None  # what was in force before the last change
+    change_number: int = 0  # of that change, among those of the version and its segments
     pinned_at: int | None = None  # on the wall clock; while it is set, only a person moves the threshold
     approved: bool = False  # in `advise`: a person has put a recommendation in force
     inherited: bool = False  # for a segment: the threshold in force is its version's

@@ -12,7 +12,7 @@ from monitor.engine.decider import Decider
 from monitor.engine.messages import Change, CommandName, ThresholdMessage
 from monitor.engine.owner import Models, Owner
 from monitor.engine.thresholds import Thresholds
-from monitor.engine.wanted import keeps_order, state_among, under
+from monitor.engine.wanted import States, keeps_order, state_among, under
 from monitor.errors import UsageError
 from monitor.window.series import OTHER
 
@@ -44,6 +44,7 @@ class Outcome(Struct, frozen=True):
     after: Setting
     inherited: bool = False  # afterwards, the segment uses its version's threshold
     unchanged: list[str] = []  # the version's segments that have thresholds of their own
+    moved: dict[str, tuple[float, float]] = {}  # those that the command has changed too, with before and after
 
 
 def check_command(command: Command, models: Models) -> str:
@@ -67,8 +68,8 @@ def check_command(command: Command, models: Models) -> str:
     return decision
 
 
-def plan(command: Command, decider: Decider, wall_time: int) -> tuple[ThresholdMessage, Outcome]:
-    """The message that carries a command out, and what that will do. Raises `UsageError` to refuse it."""
+def plan(command: Command, decider: Decider, wall_time: int) -> tuple[list[ThresholdMessage], Outcome]:
+    """The messages that carry a command out, and what they will do. Raises `UsageError` to refuse it."""
     thresholds, models = decider.thresholds, decider.config.models
     decision, model = check_command(command, models), models[command.model]
     owner = Owner(command.model, _version(command, decider), decision)
@@ -83,31 +84,63 @@ def plan(command: Command, decider: Decider, wall_time: int) -> tuple[ThresholdM
             state = replace(state, threshold=state.recommended, approved=advises, pinned_at=pinned_at, inherited=False)
         case "pin" | "rollback":
             if (value := command.value if command.name == "pin" else before.previous) is None:
-                raise UsageError(f"nothing to roll back: no value before {before.threshold} is known for {owner}")
+                hint = ". For a segment's change, add --segment" if model.thresholds_by and not owner.field else ""
+                raise UsageError(f"nothing to roll back: no value before {before.threshold} is known for {owner}{hint}")
             _check_range(value, owner.model, model)
             state = replace(state, threshold=value, approved=False, pinned_at=wall_time, inherited=False)
         case "resume":
             if state.pinned_at is None and not state.approved:
                 raise UsageError(f"nothing to resume: {owner} is not pinned")
-            inherited = bool(owner.field) and _lacks_recommendation(owner, state, thresholds)
+            version_pinned = state_among(states, owner.whole, model).pinned_at is not None
+            inherited = bool(owner.field) and (version_pinned or _lacks_recommendation(owner, state, thresholds))
             state = under(model, owner, replace(state, approved=False, pinned_at=None, inherited=inherited), states)
             if not advises:  # its steps go from the value in force, so that `max_step` holds
                 state = replace(state, recommended=state.threshold, moved_at=None)
+    segments = {
+        each: _with_its_version(command.name, each, model, states, state)
+        for each in sorted(states)
+        if each.field == model.thresholds_by and each.whole == owner
+    }
     if state.threshold != before.threshold:
-        _check_move(owner, model, states | {owner: state})
-    change = Change(
-        before=before.threshold, by=command.user, command=command.name, reason=command.reason, request=command.id
-    )
+        _check_move(owner, model, states | {owner: state} | segments)
     reason = f"{command.name} by {command.user}" + (f": {command.reason}" if command.reason else "")
+    messages, moved, now = [], {}, decider.now or wall_time
+    for each, new in ({owner: state} | segments).items():
+        old, change = state_among(thresholds.states, each, model), None
+        if each != owner and (old.inherited != new.inherited or (not new.inherited and old.threshold != new.threshold)):
+            moved[each.value] = old.threshold, new.threshold
+        if each == owner or each.value in moved:
+            change = Change(
+                before=old.threshold, by=command.user, command=command.name, reason=command.reason, request=command.id
+            )
+        if change or new != old:
+            messages.append(thresholds.message(each, new, models, now, reason, change=change))
     estimate = thresholds.estimates.get(owner)
 
     def setting(state: ThresholdState) -> Setting:
         figures = estimate.point(policy, estimate.histogram.edge(state.threshold)) if estimate else None
         return Setting(state.threshold, state.pinned_at is not None, figures)
 
-    own = [each.value for each in states if each.whole == owner and each.field and not states[each].inherited]
-    outcome = Outcome(owner, policy.mode, setting(before), setting(state), state.inherited, sorted(own))
-    return thresholds.message(owner, state, models, decider.now or wall_time, reason, change=change), outcome
+    own = [each.value for each, new in segments.items() if not new.inherited and each.value not in moved]
+    return messages, Outcome(owner, policy.mode, setting(before), setting(state), state.inherited, own, moved)
+
+
+def _with_its_version(
+    name: CommandName, segment: Owner, model: ModelConfig, states: States, after: ThresholdState
+) -> ThresholdState:
+    """What a command does to a segment, if it leaves the version as `after`. A segment's own pin outranks it."""
+    state, before, policy = states[segment], states[segment.whole], model.policy(segment.version, segment.decision)
+    if state.pinned_at is not None:
+        return state
+    if name == "pin" and after.threshold != before.threshold:
+        state = replace(state, inherited=True, approved=False)
+    elif name == "rollback" and state.previous is not None and state.change_number >= before.change_number:
+        own = state.previous not in (before.threshold, after.threshold) and policy.guardrails.allow(state.previous)
+        state = replace(state, threshold=state.previous, inherited=not own, approved=own)
+    state = under(model, segment, state, {segment.whole: after})
+    if name == "resume" and policy.mode == "auto":
+        state = replace(state, recommended=state.threshold, moved_at=None)
+    return state
 
 
 def _version(command: Command, decider: Decider) -> str:
@@ -163,4 +196,5 @@ def _check_move(owner: Owner, model: ModelConfig, states: dict[Owner, ThresholdS
         raise UsageError(f"{threshold} is outside the guardrails' min_threshold and max_threshold for {owner}")
     if not keeps_order(model, owner, states):
         order = " <= ".join(model.decision_names)
-        raise UsageError(f"{threshold} for {owner} would break the order {order}; move the other decision first")
+        where = ", here or in a segment" if model.thresholds_by and not owner.field else ""
+        raise UsageError(f"{threshold} for {owner} would break the order {order}{where}; move the other decision first")

@@ -67,6 +67,8 @@ class ThresholdMessage(Message):
     """The value in force, which serving processes use."""
     previous: float | None = None
     """The value that was in force before the last change."""
+    change_number: int = 0
+    """Orders the last changes of a version and its segments. Changes that were made together have the same."""
     pinned_at: Time | None = None
     """When a person pinned it, on the wall clock; null unless it is pinned."""
     approved: bool = False

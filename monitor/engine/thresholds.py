@@ -109,6 +109,9 @@ class Thresholds:
     ) -> ThresholdMessage:
         """The one that would put a state in force. A change that is not given is the configuration's."""
         known = state_among(self.states, owner, models[owner.model])
+        of_version = state_among(self.states, owner.whole, models[owner.model])
+        if known.inherited and state.threshold != of_version.threshold:  # its last message may be behind its version's
+            known = replace(known, threshold=of_version.threshold)
         message = ThresholdMessage(
             model=owner.model,
             version=owner.version or None,
@@ -117,6 +120,7 @@ class Thresholds:
             sequence=state.sequence + 1,
             threshold=state.threshold,
             previous=known.previous if state.threshold == known.threshold else known.threshold,
+            change_number=known.change_number if state.threshold == known.threshold else self._next_change(owner),
             pinned_at=None if state.pinned_at is None else format_time(state.pinned_at),
             approved=state.approved,
             change=change or _configured_change(known, state),
@@ -131,6 +135,9 @@ class Thresholds:
             return message
         shared = {name: value for name, value in message if name != "type"}
         return SegmentThresholdMessage(**shared, segment=owner.segment, inherited=state.inherited)
+
+    def _next_change(self, owner: Owner) -> int:
+        return 1 + max((state.change_number for each, state in self.states.items() if each[:3] == owner[:3]), default=0)
 
     def _advise(
         self,
@@ -165,7 +172,9 @@ class Thresholds:
         if advice and advice.threshold != state.recommended:
             state = replace(state, recommended=advice.threshold, moved_at=now)
         change, reason = None, advice.reason if advice else _INHERITED if state.inherited else _NOT_HELD
-        follows = state.pinned_at is None and model.policy(owner.version, owner.decision).mode == "auto"
+        of_version = state_among(self.states, owner.whole, model) if owner.field else state
+        pinned = state.pinned_at is not None or of_version.pinned_at is not None
+        follows = not pinned and model.policy(owner.version, owner.decision).mode == "auto"
         if follows and (advice and not advice.hold if state.inherited else state.threshold != state.recommended):
             moved = replace(state, threshold=state.recommended, inherited=False)
             if keeps_order(model, owner, self.states | {owner: moved}):  # a pin may be in the way
@@ -211,6 +220,7 @@ def state_of(message: ThresholdMessage) -> ThresholdState:
         provisional=message.provisional,
         mode=message.mode,
         previous=message.previous,
+        change_number=message.change_number,
         pinned_at=None if message.pinned_at is None else parse_time(message.pinned_at),
         approved=message.approved,
         inherited=isinstance(message, SegmentThresholdMessage) and message.inherited,

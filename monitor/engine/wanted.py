@@ -43,7 +43,10 @@ def under(model: ModelConfig, owner: Owner, state: ThresholdState, others: State
         return state.under(policy, policy.threshold)
     if owner.field != model.thresholds_by:
         state = replace(state, inherited=True, pinned_at=None, approved=False, moved_at=None)
-    return state.under(policy, state_among(others, owner.whole, model).threshold, inherits=True)
+    of_version = state_among(others, owner.whole, model)
+    if of_version.pinned_at is not None and not state.inherited:  # the pin holds it too, whatever the mode
+        return state.under(policy, state.threshold)
+    return state.under(policy, of_version.threshold, inherits=True)
 
 
 def keeps_order(model: ModelConfig, moved: Owner, states: States) -> bool:

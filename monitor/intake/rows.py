@@ -104,7 +104,8 @@ class RowReader:
         longest = self._config.limits.text_length
         names = values.names(column)
         unusable = np.array([name is None or len(name) > longest for name in names.values], np.bool_)
-        faults.reject(unusable[names.codes] & needed, reason, field, f"expected up to {longest} characters")
+        expected = f"expected an exact number or up to {longest} characters"
+        faults.reject(unusable[names.codes] & needed, reason, field, expected)
         return Coded(names.codes, [name or "" for name in names.values])
 
 

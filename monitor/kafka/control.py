@@ -98,8 +98,8 @@ class CommandServer:
         if self._tokens.pop(request.token, 0) < time.monotonic():
             return None
         try:
-            message, outcome = plan(command, self._decider, wall_clock())
-            publisher.publish_once(message)
+            messages, outcome = plan(command, self._decider, wall_clock())
+            publisher.publish_once(messages)
         except UsageError as error:
             log.info("Refused %s by %r: %r", command.name, command.user, str(error))
             return Answer(command.id, refusal=str(error))

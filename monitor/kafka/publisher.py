@@ -121,18 +121,18 @@ class Publisher:
             self._unconfirmed.append(message.model_copy(update={"sequence": sequence, "writer": self._standby.writer}))
         self._send()
 
-    def publish_once(self, message: ThresholdMessage) -> None:
-        """Like `publish`, for a message that must not come into force late. Raises `UnavailableError` if unconfirmed.
+    def publish_once(self, messages: Sequence[ThresholdMessage]) -> None:
+        """Like `publish`, for messages that must not come into force late. Raises `UnavailableError` if unconfirmed.
 
-        It may yet arrive, so the threshold in force is then published again behind it.
+        They may yet arrive, so the thresholds in force are then published again behind them.
         """
         if self._unconfirmed:
             raise UnavailableError(self._failure)
-        self.publish([message])
+        self.publish(messages)
         if self._unconfirmed:
-            owner = Owner.of(message)
-            self._highest[owner] = self._unconfirmed.pop().sequence
-            self._lost.add(owner)
+            self._highest |= {Owner.of(message): message.sequence for message in self._unconfirmed}
+            self._lost |= set(map(Owner.of, self._unconfirmed))
+            self._unconfirmed = []
             raise UnavailableError(self._failure)
         self.poll()  # so that the history has it
 

@@ -30,15 +30,23 @@ def test_followers_get_each_segments_threshold_and_the_first_releases_keeps_the_
             assert own == {lang: new.threshold_for(lang) for lang in SHIFTS}
             assert own["de"] < version["threshold"] == old.threshold == new.threshold == new.threshold_for("fi")
             assert old.sequence == version["sequence"]
+
+            assert f"Segment de has gone from {own['de']} to 1.001" in run(replica, "pin", "1.001")
+            eventually(lambda: [new.threshold_for(lang) for lang in ("en", "de", "tr")] == [1.001, 1.001, 0.9])
+            run(replica, "rollback")
+            eventually(lambda: own == {lang: new.threshold_for(lang) for lang in SHIFTS})
         assert not [record for record in caplog.records if "Ignoring" in record.message]
 
         def counted_at_the_pin():
             report = json.loads(replica.get("/api/report")[1])
-            return 0.9 in [series["threshold"] for series in report["series"]] and report
+            thresholds = [series["threshold"] for series in report["series"]]
+            return 0.9 in thresholds and 1.001 not in thresholds and report
 
         assert_counts_are_by_each_rows_threshold(eventually(counted_at_the_pin), own | {None: version["threshold"]})
         assert replica.metric("pinned_timestamp_seconds", segment="lang", value="tr")
         of_tr = [(each["by"], each["to"]) for each in history(replica) if each["segment"] == {"lang": "tr"}]
         assert [by for by, _ in of_tr] == ["auto", "oncall"]
+        of_de = [each["command"] for each in history(replica) if each["segment"] == {"lang": "de"}]
+        assert of_de == [None, "pin", "rollback"]
         keys = {record.key for record in topics.read(cluster.name)}
         assert keys == {b'["m",null,"default"]', *(b'["m",null,"default",{"lang":"%b"}]' % x.encode() for x in SHIFTS)}

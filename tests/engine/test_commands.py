@@ -24,8 +24,9 @@ def swept(model=POOR, predictions=PREDICTIONS):
 
 def give(rig, name, value=None, **options):
     command = Command(**{"id": "1", "name": name, "model": "m", "value": value, "user": "ops"} | options)
-    message, outcome = plan(command, rig.engine, wall_time=T0 * 1000)
-    rig.engine.confirm([message])
+    messages, outcome = plan(command, rig.engine, wall_time=T0 * 1000)
+    rig.engine.confirm(messages)
+    rig.published += [msgspec.json.decode(message.encode()) for message in messages]
     return outcome
 
 

@@ -8,7 +8,9 @@ import msgspec
 import pytest
 
 from monitor.config.root import Config
+from monitor.engine.commands import Command, plan
 from monitor.engine.decider import DeciderState
+from monitor.engine.messages import SegmentThresholdMessage, ThresholdMessage
 from monitor.errors import UsageError
 from tests.engine.test_commands import give
 from tests.oracle import DAY, HOUR, T0
@@ -169,3 +171,63 @@ def test_a_small_segment_goes_back_to_its_version_when_auto_resumes():
     for value, said in [("xx", "has lang 'xx'; there are 'de', 'en'"), ("other", "use the version's")]:
         with pytest.raises(UsageError, match=said):
             give(rig, "pin", 0.9, segment=value)
+
+
+def served(rig, later=0, **changes):
+    """What each language gets after a sweep, in a daemon that has restarted with only the thresholds topic."""
+    newest = {message.key: message for message in map(parsed, rig.published)}
+    rig.engine.restore(DeciderState())
+    rig.engine.configure(Config(models={"m": BY_LANG | changes}))
+    rig.engine.adopt(list(newest.values()))
+    rig.report(T0 + 2 * DAY + later)
+    return last(rig)
+
+
+def parsed(message):
+    return (SegmentThresholdMessage if "segment" in message else ThresholdMessage).model_validate(message)
+
+
+def test_a_versions_pin_reaches_its_segments_but_the_pinned_and_rollback_gives_them_back_their_own():
+    rig, _ = played(ROWS[:10_000], T0 + 2 * DAY)
+    give(rig, "pin", 0.8, segment="tr")
+    own = served(rig)
+    assert len(set(own.values())) > 2
+    outcome = give(rig, "pin", 1.001)
+    assert (outcome.moved["de"], outcome.unchanged) == ((own["de"], 1.001), ["tr"])
+    assert served(rig) == {None: 1.001, "en": 1.001, "de": 1.001, "tr": 0.8}
+    give(rig, "rollback")
+    assert served(rig) == served(rig, mode="advise") == served(rig) == own
+    give(rig, "rollback")
+    give(rig, "resume")
+    resumed = served(rig)
+    assert resumed["de"] < resumed["en"] < 1
+    assert resumed["tr"] == 0.8
+
+
+def test_a_versions_pin_suspends_auto_in_its_segments_while_recommendations_go_on():
+    rig, _ = played(ROWS[:10_000], T0 + 2 * DAY)
+    own, dearer_misses = last(rig), {"costs": {"fn": 10, "fp": 1}, "guardrails": {"cooldown": "1s"}}
+    assert not give(rig, "pin", own[None]).moved
+    assert served(rig, HOUR, **dearer_misses) == own
+    assert last(rig, "recommended")["tr"] < own["tr"]
+    give(rig, "resume")
+    assert served(rig, 2 * HOUR, **dearer_misses)["tr"] < own["tr"]
+
+
+def test_rollback_undoes_the_segments_changes_since_the_versions_last_and_no_older_one():
+    rig, _ = played(ROWS[:10_000], T0 + 2 * DAY, mode="advise")
+    de = give(rig, "approve", segment="de").after.threshold
+    give(rig, "approve")
+    give(rig, "approve", segment="tr")
+    served(rig, mode="advise")
+    give(rig, "rollback")
+    assert served(rig, mode="advise") == {None: 0.5, "en": 0.5, "de": de, "tr": 0.5}
+
+
+def test_a_segment_that_missed_a_move_of_its_version_is_not_rolled_back_to_the_value_before_that():
+    rig, _ = played(ROWS[:10_000], T0 + 2 * DAY, mode="advise")
+    messages, _ = plan(Command(id="1", name="pin", model="m", value=0.6, user="ops"), rig.engine, T0 * 1000)
+    rig.engine.confirm(messages[:1])
+    give(rig, "pin", 0.7)
+    give(rig, "rollback")
+    assert set(served(rig, mode="advise").values()) == {0.6}

@@ -62,7 +62,7 @@ def test_a_pin_shows_at_once_and_then_who_made_it_and_what_is_excluded(site, tab
     site.post(rig := Rig(MODEL | {"exclude": [broken]}).feed(*in_time_order(*calibrated(3000, days=5))), NOW)
     page, pin = tab.open(site.address), Command(id="1", name="pin", model="m", value=0.7, user="oncall", reason="why")
     expect(page.get_by_role("article")).to_contain_text("to 2026-01-03 00:00 UTC, “<i>broken</i> feature”")
-    rig.engine.confirm([plan(pin, rig.engine, NOW * 1000)[0]])
+    rig.engine.confirm(plan(pin, rig.engine, NOW * 1000)[0])
     site.latest.post_thresholds(rig.engine)
     expect(page.get_by_text("Pinned at 0.7").locator("..").locator("code")).to_contain_text("resume")
 

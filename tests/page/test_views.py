@@ -109,7 +109,7 @@ def test_segments_are_listed_worst_first_but_not_by_chance(site, tab, expect):
 
 def test_a_segment_is_shown_at_its_own_threshold(site, tab, expect):
     rig, pin = played()[0], Command(id="1", name="pin", model="m", segment="de", value=0.3, user="oncall")
-    rig.engine.confirm([plan(pin, rig.engine, END * 1000)[0]])
+    rig.engine.confirm(plan(pin, rig.engine, END * 1000)[0])
     site.post(rig, END)
     (series,) = (each for each in site.get("/api/report")["series"] if each["segment"] == {"lang": "tr"})
     page = tab.open(site.address, "overview")
