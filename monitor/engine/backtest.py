@@ -8,13 +8,14 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from monitor.config.policy import Objective, Policy
-from monitor.config.times import SECOND, parse_time
+from monitor.config.times import DAY, SECOND, parse_time
 from monitor.counts.arrays import Floats, Ints
 from monitor.counts.cohorts import FLAGGED
 from monitor.counts.confusion import defined
 from monitor.counts.curve import Curve
 from monitor.counts.histogram import NEGATIVES, UNLABELLED
 from monitor.counts.point import Point
+from monitor.counts.traffic import Traffic
 from monitor.engine.messages import ThresholdMessage
 from monitor.engine.model_counts import SLICE
 from monitor.engine.model_state import ModelState
@@ -58,6 +59,7 @@ class _Track:
         self._times: list[int] = []  # of the changes
         self._thresholds = [np.nan if of_segment else policy.threshold]  # before the first change, and after each
         self.segments: dict[str, _Track] = {}  # by value of `thresholds_by`; NaN while one follows its version
+        self.first, self.last = np.inf, -np.inf  # the seconds of the predictions that it has judged
 
     @property
     def changes(self) -> int:
@@ -120,6 +122,7 @@ class Scorecard:
                 kind = np.where(outage.touches(rows.second * SECOND, rows.second * SECOND + 1), UNOBSERVABLE, kind)
         for decision in self._model.decision_names:
             track = self._track(version, decision)
+            track.first, track.last = min(track.first, rows.second.min()), max(track.last, rows.second.max())
             thresholds = track.thresholds_at(rows.second * SECOND)
             for value, own in track.segments.items():
                 number = self._ledger.catalogue.numbers.get(Series(version, field, value))
@@ -141,7 +144,9 @@ class Scorecard:
         edge, labelling = counts.edge(policy.threshold), self._watch.labels(decision, now).labelling
         by_score = estimate_whole(counts, edge, labelling, np.array([heard[:edge].sum(), heard[edge:].sum()]))
         followed = by_score.regrouped(counts, by_side)
-        curve, lacks_amounts = Curve(by_score.histogram, policy), by_score.lacks_amounts(policy)
+        by_bin, days = counts.rows.sum(axis=0), max(float(track.last - track.first) * SECOND / DAY, 1)
+        traffic = Traffic(counts.edges, by_bin, by_bin, days)
+        curve, lacks_amounts = Curve(by_score.histogram, policy, traffic), by_score.lacks_amounts(policy)
         choice = curve.choose() if counts.weights[:UNLABELLED].any() and by_score.usable and not lacks_amounts else None
         return Backtest(
             model=self._name,

@@ -135,3 +135,10 @@ def test_with_thresholds_by_each_prediction_is_judged_by_its_segments(replay):
     [backtest] = json.loads(output)["backtest"]
     assert cells(backtest["followed"]) == expected
     assert backtest["followed"]["value"] < backtest["hindsight"]["value"]
+
+
+def test_hindsight_keeps_a_daily_budget_on_average(replay):
+    model = {"threshold": 0.8, "horizon": "1d", "objective": "recall", "constraints": {"max_flags_per_day": 100}}
+    [backtest] = json.loads(replay(model, "--json")[0])["backtest"]
+    flags = sum(prediction["score"] >= backtest["hindsight"]["threshold"] for prediction in PREDICTIONS)
+    assert 950 < flags <= 1000  # in ten days
