@@ -26,6 +26,7 @@ _REREAD_AFTER = 60.0  # seconds; reading afresh finds new partitions
 _CHECK_EVERY = 2.0  # seconds between checks that the topic has not been made again
 _RETRY_AFTER = 1.0
 _FORK_WAIT = 1.0  # seconds after a follower is made, during which a fork waits for its first reading
+_NO_VALUE = "Topic %s has no threshold yet for the model, version and decision %s; using the default, %s"
 # An epoll set would be shared with a forked child. Windows has only `select`.
 _SELECTOR = getattr(selectors, "PollSelector", selectors.SelectSelector)
 
@@ -185,6 +186,9 @@ class ThresholdFollower:
                     if news and not self._closed:
                         self._use(newest)
                         news = False
+                    if self.sequence is None and not self._caught_up.is_set():
+                        key = json.dumps([self._wanted[name] for name in ("model", "version", "decision")])
+                        log.warning(_NO_VALUE, self._topic, key, self.threshold)
                     self._caught_up.set()
                     if not check.passes():
                         return

@@ -61,6 +61,15 @@ def test_it_takes_the_newest_value_of_its_own_threshold_and_ignores_the_rest(fol
     eventually(lambda: follower.threshold == 0.4)
 
 
+def test_it_warns_if_the_topic_has_nothing_for_it(follow, topics, caplog):
+    topic = topics.create()
+    topics.produce(topic, [update(1, 0.1, decision="block")])
+    assert follow(topic, decision="block").wait(60)
+    assert follow(topic).wait(60)
+    [warning] = [message for message in caplog.messages if f"{topic} has no threshold" in message]
+    assert '["fraud", "v3", "default"]; using the default, 0.5' in warning
+
+
 def test_it_uses_the_default_until_there_is_a_value_and_survives_losing_the_broker(follow, topics, broker):
     topic = topics.name()
     early = follow(topic)
