@@ -72,7 +72,8 @@ def _key_and_text(fault: ErrorDetails) -> tuple[str, str]:
 
 def _unknown(key: str) -> str:
     close = get_close_matches(key, _keys(Section) - {key}, n=1)
-    return f"unknown key; did you mean {close[0]}?" if close else "unknown key here; remove or move it"
+    misplaced = " If not, move it to its section" * (key in _keys(Section))
+    return f"unknown key; did you mean {close[0]}?{misplaced}" if close else "unknown key here; remove or move it"
 
 
 def _keys(section: type[BaseModel]) -> set[str]:

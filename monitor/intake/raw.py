@@ -3,6 +3,7 @@
 import reprlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import partial
 from typing import Any
 
@@ -107,4 +108,5 @@ def _describe(rows: RawRows, field: str, need: str, row: int) -> str:
     if isinstance(value, Unlisted):
         value, need = value.value, f"expected a value that is listed under values.{field}"
     need = "its bytes are not UTF-8" if isinstance(value, bytes) else need
-    return f"no {field}; {need}" if value is None else f"{field} is {reprlib.repr(value)}; {need}"
+    shown = value.isoformat() if isinstance(value, date) else reprlib.repr(value)
+    return f"no {field}; {need}" if value is None else f"{field} is {shown}; {need}"

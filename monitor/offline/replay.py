@@ -48,7 +48,8 @@ class ReplayResult(PageResult):
         return msgspec.json.decode(self.to_json(), type=dict[str, Any])
 
     def __repr__(self) -> str:
-        return f"<replay of {self.report.input.predictions:,} predictions, to {self.report.now}>"
+        warnings = "".join(f"; warning: {warning.message}" for warning in self.report.warnings)
+        return f"<replay of {self.report.input.predictions:,} predictions, to {self.report.now}{warnings}>"
 
     def _documents(self) -> Documents:
         page = build_page_data(self._engine)

@@ -58,6 +58,12 @@ def test_one_frame_may_hold_scores_and_the_labels_that_have_come():
     assert_exact(monitor.replay(CONFIG, joined, fields={"score": "p"}).to_dict(), PREDICTIONS + LABELS[:500], COARSE)
 
 
+def test_a_printed_result_shows_its_warnings():
+    result = monitor.replay(CONFIG, PREDICTIONS, [label | {"id": f"x{label['id']}"} for label in LABELS])
+    [warning] = [each for each in result.report.warnings if each.name == "unmatched_labels"]
+    assert warning.message in repr(result)
+
+
 def test_the_ranges_of_pandas_cut_are_segments():
     rows = frame(PREDICTIONS).assign(region=lambda own: pd.cut(own.score, [-1, 0.5, 1]))
     segments = [series.segment["region"] for series in monitor.replay(CONFIG, rows).report.series if series.segment]
@@ -106,6 +112,8 @@ def test_inputs_say_which_topic_a_table_is_of():
     [
         ([frame(PREDICTIONS), CONFIG], {}, "the first argument is the configuration"),
         ([{"model": {}}, MESSAGES], {}, "config: model: unknown key; did you mean models"),
+        ([{"threshold": 0.5}, MESSAGES], {}, "config: threshold: unknown key; .* move it to its section"),
+        ([CONFIG, {"id": [1], "score": [0.1], "ts": [datetime(2200, 1, 2, tzinfo=UTC)]}], {}, "ts is 2200-01-02T00:00"),
         ([CONFIG, np.zeros(3)], {}, "table 1: expected a path, or .* not ndarray"),
         ([CONFIG, {"id": [1], "score": [0.1, 0.2]}], {}, "table 1: .*length"),
         ([CONFIG, frame(PREDICTIONS)[:0]], {}, "table 1: no usable row"),
