@@ -170,5 +170,5 @@ def test_what_is_lacking_is_named(reader, framed_reader, monkeypatch):
     monkeypatch.setitem(sys.modules, "fastavro", None)
     monkeypatch.delitem(sys.modules, "monitor.intake.registry", raising=False)
     monkeypatch.delitem(sys.modules, "monitor.intake.avro", raising=False)
-    with pytest.raises(UsageError, match=r"threshold-monitor\[registry\]"):
+    with pytest.raises(UsageError, match=r"pip install .*\[registry\]"):
         framed_reader()
