@@ -66,7 +66,8 @@ def sample_of(stretch: LatestStretch) -> Sample:
     def before_lowering() -> SecondOpinion | None:
         if stretch.evidence.basis != "corrected":
             return None
-        return SecondOpinion(stretch.fewest_positives(), "more positives have come, but they may just be early")
+        lacking = "the positives so far favour a lower threshold, but they may just be early, so it waits for more"
+        return SecondOpinion(stretch.fewest_positives(), lacking)
 
     return Sample(
         stretch.evidence,

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from monitor.counts.arrays import Array, Floats, tail_sums
-from monitor.counts.cohorts import SIDES, Cohorts
+from monitor.counts.cohorts import FLAGGED, SIDES, Cohorts
 from monitor.counts.histogram import NEGATIVES, POSITIVES, UNLABELLED, Histogram, by_side
 
 _LEAST_ARRIVED = 0.02
 _LEAST_POSITIVES = 10  # that have come, to stand for more than fifty times as many
 _LEAST_SAMPLES = 5
+_LEAST_DUE = 3  # labels, before it tells that none has come (the rule of three)
 _DUMPS_A_WINDOW = 4
 
 
@@ -74,6 +75,10 @@ class Correction:
         shares = arrived.T.repeat([edge, len(histogram.edges) - edge], axis=1) if shares is None else shares
         if (arrived[:, POSITIVES] < least).any():
             return None
+        if pending.patient and silence_is_negative and awaited[FLAGGED, POSITIVES]:
+            silent, caught, _ = by_side(histogram.rows, edge)[FLAGGED]
+            if not caught and 0 < silent * arrived[FLAGGED, POSITIVES] < _LEAST_DUE:
+                return None  # none need have come yet, even if all the flagged are positive
         return self._corrected(histogram, plain, edge, np.maximum(shares, 1e-6), arrived, silence_is_negative)
 
     def _places(self, cohorts: Cohorts) -> Array:

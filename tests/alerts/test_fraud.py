@@ -3,6 +3,7 @@
 import pytest
 
 from monitor.config.times import DAY
+from monitor.engine.reporting import build_report
 from simulations.fraud import payments
 
 pytestmark = pytest.mark.slow
@@ -20,3 +21,11 @@ def test_a_lasting_drop_stays_firing_and_its_summary_shows_a_fall():
         alert = player.play(day, every=2 * DAY).firing["recall_drop"]
         assert alert.after < alert.before
     assert [state for state, _ in player.history("recall_drop")] == ["firing"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_holdout_rows_whose_chargebacks_are_not_yet_due_give_no_precision(seed):
+    engine = payments(seed, 80).player(windows=["14d"]).drain().engine
+    recent = next(each for each in build_report(engine).series[0].windows if each.view == "recent")
+    assert recent.fn > 0
+    assert recent.precision is None or recent.tp > 0
