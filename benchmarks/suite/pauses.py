@@ -18,7 +18,7 @@ from benchmarks.traffic import Event
 SERIES = 1000
 _SECONDS, _A_SECOND = 30, 1000  # of the live stream
 _DAYS = 5  # of history
-_MODEL = MODEL | {"bucket": "10s", "horizon": "1h", "windows": ["1d", "3d"]}  # so that alerts are judged meanwhile
+_MODEL = MODEL | {"bucket": "30s", "horizon": "1h", "windows": ["1d", "3d"]}  # so that alerts are judged meanwhile
 
 
 def measure(options: Options) -> Iterator[Row]:
@@ -38,8 +38,9 @@ def measure(options: Options) -> Iterator[Row]:
                         time.sleep(1)
                     if (series := len(daemon.await_report(2 * sent)["series"])) != SERIES:
                         raise BenchmarkError(f"there are {series} series, not {SERIES}")
-                    pause = float(daemon.stop().output)
-            yield Row(f"{SERIES:,} series of {models * versions} versions: longest pause", pause, "s", at_most=0.25)
+                    pause, cpu = map(float, daemon.stop().output.split())
+            title = f"{SERIES:,} series of {models * versions} versions: longest pause"
+            yield Row(title, pause, "s", at_most=0.25, note=f"at most {cpu:.2f} CPU s between two polls")
 
 
 def _events(first: int, seconds: np.ndarray, models: list[str], versions: int) -> Iterator[Event]:

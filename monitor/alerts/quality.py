@@ -108,7 +108,10 @@ def objective_decay(inputs: RuleInputs, profile: Profile) -> tuple[Finding | Non
         return inputs.firing if earlier else None, profile
     if earlier:
         noise = math.sqrt(0.25 / effective_positives(estimator) * (1 + 1 / len(earlier)))  # the most for any share
-        usual, spread = statistics.median(earlier), max(noise, statistics.stdev(earlier) if len(earlier) > 1 else 0)
+        usual, spread = (
+            statistics.median(earlier),
+            max(noise, float(np.std(earlier, ddof=1)) if len(earlier) > 1 else 0),
+        )
         if inputs.passes(usual - best, max(TUNING.notable_decay * usual, TUNING.deviations * spread)):
             name = (
                 "share of avoidable cost saved" if estimator.policy.objective == "cost" else estimator.policy.objective

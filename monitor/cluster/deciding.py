@@ -2,7 +2,9 @@
 
 import logging
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, closing
+from functools import partial
 from threading import Event
 
 import msgspec
@@ -13,6 +15,7 @@ from monitor.cluster.state import State, decider_writes
 from monitor.cluster.topics import InternalTopics
 from monitor.config.logs import Throttle
 from monitor.config.root import Config
+from monitor.daemon.sweeper import Sweeper
 from monitor.decide.threshold_state import ThresholdState
 from monitor.engine.counter import Counter
 from monitor.engine.decider import Decider
@@ -46,8 +49,10 @@ class DeciderRole:
         sweep_due: Event,
         first: Models,
         totals: PublishingTotals,
+        other_roles: Callable[[], bool],
     ) -> None:
-        """`first` are the models that the process started with."""
+        """`first` are the models that the process started with. `other_roles` get turns during a long sweep."""
+        self._aside = partial(Sweeper().run, meanwhile=other_roles)
         self.decider = Decider(Counter(config))
         self.caught_up = False
         self.owes_sweep = True
@@ -158,11 +163,11 @@ class DeciderRole:
             self._answers = None
             self._alert()
         current = True
-        if messages := self.publisher.own(decider.decide(caught_up)):
+        if messages := self.publisher.own(self._aside(lambda: decider.decide(caught_up))):
             current = self.publisher.offer(messages)
             self._save()
         if self._has_counts() and current:
-            self._latest.post(decider)
+            self._aside(lambda: self._latest.post(decider))
             self.owes_sweep = False
             self.caught_up, self.sweep_seconds = caught_up, time.monotonic() - started
         else:  # a threshold moved, and the shards must count again
@@ -175,7 +180,7 @@ class DeciderRole:
             self._warnings.warn("tags", "Holding: the shards disagree; give every replica the same `models`")
 
     def _alert(self) -> None:
-        evaluated = self.decider.evaluate_alerts()
+        evaluated = self._aside(self.decider.evaluate_alerts)
         self._alert_publisher.poll()
         self._save(alerts_changed=self._alert_publisher.publish() or evaluated)
 
@@ -184,7 +189,8 @@ class DeciderRole:
         total = self._empty_counter(self.decider.thresholds.states)
         if {answer.tag for answer in shard_answers} != {layout_tag(total, now)}:
             return False
-        add_up(total, [each.checkpoint for each in shard_answers], [each.models for each in shard_answers], now)
+        checkpoints, models = [each.checkpoint for each in shard_answers], [each.models for each in shard_answers]
+        self._aside(lambda: add_up(total, checkpoints, models, now))
         self.decider.use_counts(total)
         self._summed = [model_state.windows for model_state in self.decider.models.values()]
         return True
@@ -200,6 +206,6 @@ class DeciderRole:
     def _hold(self) -> None:
         """Report the last counts as `behind`."""
         if self.caught_up and self._has_counts():
-            self.decider.decide(caught_up=False)
-            self._latest.post(self.decider)
+            self._aside(lambda: self.decider.decide(caught_up=False))
+            self._aside(lambda: self._latest.post(self.decider))
         self.caught_up = False

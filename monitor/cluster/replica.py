@@ -101,7 +101,7 @@ class Replica:
                 read = self._read(readers, seed, wait)
                 busy = self._count(shards, 0 if self._reading else wait)
                 self._accepted_loss.review(self._counting.shards.values())
-                self._decide(decider)
+                self._decide(decider, lambda: self._read(readers, seed, 0) | self._count(shards, 0))
                 self._budget.release_unused()
                 self._note_vitals(progressed=read or busy, decides=bool(decider.assignment.partitions))
                 if not (read or busy):
@@ -146,7 +146,7 @@ class Replica:
                 return bool(counting.shards) and counting.turn(wait, has_room=not self._shortage())
         return False
 
-    def _decide(self, group: Membership) -> None:
+    def _decide(self, group: Membership, other_roles: Callable[[], bool]) -> None:
         if not group.assignment.partitions:
             self._stop_deciding()
         elif self._may_try("decide"):
@@ -158,6 +158,7 @@ class Replica:
                     self._sweep_due,
                     self._first_models,
                     self._vitals.publishing,
+                    other_roles,
                 )
                 self._deciding.turn()
 

@@ -73,17 +73,19 @@ class Engine(Decider):
         calm = {name for name in self.models if sparing and not final and self._is_calm(name, now)}
         counted = [name for name in self.models if self._step(name, now, calm=name in calm)]
         calm -= {alert.model for alert in self.alerts_due()} if calm else set()
-        messages = []
-        if busy := [name for name in self.models if name not in calm]:
-            self._finish_sliding(busy)
-            self.confirm(messages := self.decide(caught_up=True, but=calm))
-            self._finish_sliding({message.model for message in messages})
-            self._note_calm(busy, now)
+        busy = [name for name in self.models if name not in calm]
+        messages = self._decide_and_confirm(busy, now) if busy else []
         for name in {*counted, *busy}:
-            state, lasting = self.models[name], sparing and now < self._calm[name][0]
-            self._lulls[name] = (
-                Lull([state.labels(each, now).statistics for each in state.model.decision_names]) if lasting else None
-            )
+            state, self._lulls[name] = self.models[name], None
+            if sparing and now < self._calm[name][0]:
+                self._lulls[name] = Lull([state.labels(each, now).statistics for each in state.model.decision_names])
+        return messages
+
+    def _decide_and_confirm(self, names: Collection[str], now: int) -> list[Message]:
+        self._finish_sliding(names)
+        self.confirm(messages := self.decide(caught_up=True, but=self.models.keys() - names))
+        self._finish_sliding(names if messages else ())
+        self._note_calm(names, now)
         self.announcements.confirm(alerts := self.alerts_due())
         return [*messages, *alerts]
 
