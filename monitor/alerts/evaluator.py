@@ -88,10 +88,8 @@ class AlertEvaluator:
         if born := lineage.new_profiles(statistics, profiles):
             profiles[:] = [each for each in profiles if each.version in held or each.decision != decision] + born
             inputs = replace(inputs, new_tick=True)
-        news = not inputs.new_tick and inputs.feed.has_bad_news(
-            edge - inputs.elapsed, edge - edge % inputs.cadence.tick
-        )
-        due = [rule for rule in VERSION_RULES if inputs.new_tick or (news and rule.every == "bad news")]
+        news = not inputs.new_tick and inputs.feed.has_news(edge - inputs.elapsed, edge - edge % inputs.cadence.tick)
+        due = [rule for rule in VERSION_RULES if inputs.new_tick or (news and rule.every == "few labels")]
         waiting = {name for rule in VERSION_RULES if rule not in due for name in rule.names}
         found: dict[AlertKey, Finding] = {
             key: alert for key, alert in inputs.alerts.items() if key.name in waiting and key.decision == decision

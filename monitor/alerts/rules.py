@@ -17,7 +17,7 @@ class Rule(Generic[S]):
     """One that judges several alerts at once gives its findings by key. Between its runs, what it found stands."""
 
     names: tuple[str, ...]
-    every: Literal["edge", "bad news", "tick"]  # each also runs at the times of those after it
+    every: Literal["edge", "few labels", "tick"]  # each also runs at the times of those after it
     check: Callable[[RuleInputs, S], tuple[Finding | dict[AlertKey, Finding] | None, S]]
 
 
@@ -28,7 +28,7 @@ MODEL_RULES: list[Rule[AlertState]] = [
     Rule(("many_rejects",), "edge", feeds.many_rejects),
 ]
 VERSION_RULES: list[Rule[Profile]] = [
-    Rule(drops.NAMES, "bad news", drops.drops),
+    Rule(drops.NAMES, "few labels", drops.drops),
     Rule(("constraint_broken",), "tick", quality.constraint_broken),
     Rule(("objective_decay",), "tick", quality.objective_decay),
     Rule(("no_better_than_random",), "tick", quality.no_better_than_random),

@@ -1,6 +1,5 @@
 """When a model's predictions and labels came, over all its versions."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import median
@@ -14,8 +13,7 @@ from monitor.counts.histogram import UNLABELLED
 from monitor.counts.sums import Sums
 
 _TELLING_LABELS = 8
-LEAST_NEWS = 16  # labels that are positive or flagged
-_Z_BAD_NEWS = 2.0
+NEWS = 16  # labels that are positive or flagged
 _A_DUMP = 3  # labels in one cohort's time
 
 
@@ -46,16 +44,14 @@ class Feed:
         """[cohort]: the labels that came during it."""
         return self.labels[: len(self.starts)].sum(axis=1)  # type: ignore[no-any-return]
 
-    def outcomes(self, origin: int) -> tuple[Ints, Ints]:
-        """[outcome]: the labels from before a time, and those from then on."""
-        first = int(origin - self.starts[0]) // self.width
-        return self.labels[:first].sum(axis=0), self.labels[first:].sum(axis=0)
+    def news(self, start: int, end: int | None = None) -> int:
+        """The labels that are positive or flagged between two times. With no end, also those ahead of now."""
+        first, last = self.starts.searchsorted([start, end or start])
+        return int(self.labels[first : None if end is None else last, 1:].sum())
 
-    def has_bad_news(self, since: int, origin: int) -> bool:
-        """Whether the labels from `origin` on hint at a drop, and their count has passed another few since then."""
-        first, middle, last = self.starts.searchsorted([origin, since, self.now])
-        usual, earlier, lately = (self.labels[part].sum(axis=0) for part in np.s_[:first, first:middle, first:last])
-        return lately[1:].sum() // LEAST_NEWS > earlier[1:].sum() // LEAST_NEWS and has_bad_news(usual, lately)
+    def has_news(self, since: int, origin: int) -> bool:
+        """Whether their count from `origin` has passed another few since then."""
+        return self.news(origin, self.now) // NEWS > self.news(origin, since) // NEWS
 
     def last_end(self, counts: Array) -> int:
         """The end of the last stretch that has any; the start of the first if none has."""
@@ -134,22 +130,6 @@ class Feed:
     def _ends(self) -> Ints:
         """Like `labels`: the end of that time if any came in it, else the start of the first."""
         return np.asarray(self.starts[0] + (self.labels > 0) * (np.arange(len(self.labels))[:, None] + 1) * self.width)
-
-
-def has_bad_news(usual: Ints, lately: Ints, margin: float = 1) -> bool:
-    """Both are by outcome. Whether mistakes have lately been more than is usual among the positives, the flagged
-    or all, by a binomial test.
-    """
-
-    def mistakes_and_hits(tn: int, fn: int, fp: int, tp: int) -> list[tuple[int, int]]:
-        return [(fn, tp), (fp, tp), (fn + fp, tn + tp)]
-
-    def worse(before: tuple[int, int], after: tuple[int, int]) -> bool:
-        share, size = (before[0] + 0.5) / (sum(before) + 1), sum(after)
-        return after[0] - size * share > margin * _Z_BAD_NEWS * math.sqrt(size * share * (1 - share))
-
-    pairs = (mistakes_and_hits(*counts.tolist()) for counts in (usual, lately))
-    return bool(lately[1:].sum() >= LEAST_NEWS) and any(map(worse, *pairs))
 
 
 def _silences(labels: Ints, first: int | np.integer[Any]) -> Ints:

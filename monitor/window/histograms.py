@@ -4,7 +4,6 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from monitor.config.times import SECOND
 from monitor.counts.arrays import Array, Ints
 from monitor.counts.histogram import Histogram
 from monitor.window.cohorts import cohort_width
@@ -76,12 +75,12 @@ class Windows:
         if self.uncounted.rows >= _MOST_UNCOUNTED:
             self._catch_up()
 
-    def uncounted_outcomes(self, decision: str, before: int) -> Ints:
-        """[side by class]: the labels from before a time that are yet to be counted."""
+    def uncounted_outcomes(self, decision: str) -> Ints:
+        """[side by class]: the labels that are yet to be counted."""
         parts = [*self.uncounted.new, *(change.addresses for change in self.uncounted.relabellings)]
         addresses = np.concatenate([np.zeros(0, np.intp), *parts])
         rows = Counted(self.ledger, addresses[group(addresses).first])
-        return self.sides[decision].outcomes(rows, rows.labelled & (rows.label_second < before // SECOND))
+        return self.sides[decision].outcomes(rows, rows.labelled)
 
     def absorb(self, series: int, cells_by_tally: Sequence[Mapping[str, Array]]) -> None:
         """Add to a series the occupied cells of each of another ledger's `tallies`."""
