@@ -41,7 +41,9 @@ def settled_part(report):
     """All that does not depend on the very moment of the sweep."""
     return flat(
         [
-            series | {"windows": [w for w in series["windows"] if w["view"] == "settled"], "labels": None}
+            series
+            | {"windows": [w for w in series["windows"] if w["view"] == "settled"], "labels": None}
+            | {"latest": [series["latest"][count] for count in ("start", "tp", "fp", "fn", "tn", "unlabelled")]}
             for series in report["series"]
         ]
     )
