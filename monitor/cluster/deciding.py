@@ -165,6 +165,7 @@ class DeciderRole:
         current = True
         if messages := self.publisher.own(self._aside(lambda: decider.decide(caught_up))):
             current = self.publisher.offer(messages)
+            self._latest.post_thresholds(decider)  # the report may have to wait for the shards
             self._save()
         if self._has_counts() and current:
             self._aside(lambda: self._latest.post(decider))

@@ -28,6 +28,7 @@ def killed(broker):
 def frozen(broker):
     """The broker's sockets stay open, and nothing answers."""
     os.kill(broker.pid, signal.SIGSTOP)
+    os.waitpid(broker.pid, os.WUNTRACED)  # until all of its threads have stopped
     try:
         yield
     finally:
@@ -97,7 +98,7 @@ def test_sends_in_order_with_keys_and_headers(cluster, topics):
     name = topics.create()
     messages = [Outgoing(b"k", b"%d" % number, [("n", b"%d" % number)]) for number in range(3000)]
     cluster.send(name, messages)
-    assert [(record.key, record.value, record.headers) for record in topics.read(name)] == messages
+    assert [Outgoing(record.key, record.value, record.headers) for record in topics.read(name)] == messages
 
 
 def test_a_send_to_a_missing_topic_names_it(cluster, topics):
