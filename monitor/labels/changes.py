@@ -60,18 +60,24 @@ class ScoreChanges:
         gap, error = self._compare(*totals, *(np.array([len(each)]) for each in (first, second)))
         return bool((gap < np.maximum(self._least / 2, np.minimum(2 * error, self._least))).all())
 
-    def _changes(self, start: int, end: int) -> list[int]:
+    def _changes(self, start: int, end: int, *, look_closer: bool = True) -> list[int]:
+        """A short fault in the middle hardly moves either side's mean. So both sides of a cut that is sure, but too
+        small, are searched as well.
+        """
         cuts, inner = np.arange(start + 1, end), self._running[start + 1 : end]
         before, after = inner - self._running[start], self._running[end] - inner
         gap, error = self._compare(before, after, cuts - start, end - cuts)
-        telling = ((gap > self._least) & (gap > SENSITIVITY.score_z * error)).any(axis=1) & (
-            before[:, 0] * after[:, 0] > 0
-        )
-        if not telling.any():
-            return []
+        sure = (gap > SENSITIVITY.score_z * error) & (before[:, :1] * after[:, :1] > 0)
         likelihood = (gap**2).sum(axis=1) * before[:, 0] * after[:, 0]
-        cut = int(cuts[np.argmax(likelihood * telling)])
-        return [*self._changes(start, cut), cut, *self._changes(cut, end)]
+        if (telling := (sure & (gap > self._least)).any(axis=1)).any():
+            cut = int(cuts[np.argmax(likelihood * telling)])
+            return [*self._changes(start, cut), cut, *self._changes(cut, end)]
+        if not (look_closer and sure.any()):
+            return []
+        cut = int(cuts[np.argmax(likelihood * sure.any(axis=1))])
+        earlier, later = self._changes(start, cut, look_closer=False), self._changes(cut, end, look_closer=False)
+        between = self._changes([start, *earlier][-1], [*later, end][0]) if earlier or later else []
+        return [*earlier, *between, *later]
 
     def _compare(self, first: Array, second: Array, *lengths: Array) -> tuple[Floats, Floats]:
         """[pair, contrast]: the gap between two means, and its standard error. Each row is a size and its sums."""

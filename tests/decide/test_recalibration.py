@@ -143,3 +143,9 @@ def test_amounts_that_stop_hold_the_threshold():
     telling.player.engine.configure(Config(models={"m": telling.model | {"costs": costs}}))
     assert series_of(telling, 6).recommendation.hold == "no_amounts"
     assert telling.moves() == []
+
+
+def test_a_short_fault_stays_out_of_the_evidence_when_it_is_far_from_both_ends():
+    telling = Telling(PLOTS["4-day fault"], CHARGEBACKS, seed=11, days=25)
+    assert day_of(series_of(telling, 25).latest.start) - telling.warm_up == pytest.approx(4, abs=0.5)
+    assert telling.moves() == []
